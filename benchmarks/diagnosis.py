@@ -11,9 +11,9 @@ import random
 import sys
 import time
 
-from seatrial.diagnosis.reading import diagnose_log
+from seatrial.diagnosis.log_analysis import diagnose_log
 from seatrial.diagnosis.signatures import catalogue
-from seatrial.jobs.logs import blocks
+from seatrial.logs import blocks
 
 SHORT, LONG = 250_000, 2_000_000
 

@@ -12,8 +12,8 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from seatrial.history.record import RunRecord
 from seatrial.history.store import History, read_record
+from seatrial.record import RunRecord
 
 NIGHTS, CHECKS, SPEEDS_A_CHECK, REPEATS = 3653, 10, 5, 3
 TARGETS, PACKAGES = 4, 300

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from seatrial.causes import Cause, fail
+    from seatrial.fixtures import job
     from seatrial.jobs.job import Job
-    from seatrial.jobs.records import Metric
+    from seatrial.jobs.rank_output import Metric
     from seatrial.jobs.result import JobResult
-    from seatrial.plugin.fixtures import job
     from seatrial.site.model import Target
 
 __all__ = ["Cause", "Job", "JobResult", "Metric", "Target", "fail", "job"]
@@ -23,9 +23,9 @@ _HOMES = {
     "Cause": "causes",
     "fail": "causes",
     "Job": "jobs.job",
-    "Metric": "jobs.records",
+    "Metric": "jobs.rank_output",
     "JobResult": "jobs.result",
-    "job": "plugin.fixtures",
+    "job": "fixtures",
     "Target": "site.model",
 }
 

@@ -1,6 +1,6 @@
 """Collected only with --site-sweep or --site-nodes. Nodes are judged against each other, so all at once."""
 
-from seatrial.plugin.sweep_tests import Swept
+from seatrial.plugin.sweep import Swept
 
 
 def test_sweep(swept: Swept) -> None:

@@ -12,8 +12,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from seatrial.diagnosis.reading import diagnose_log
-from seatrial.jobs.logs import blocks
+from seatrial.diagnosis.log_analysis import diagnose_log
+from seatrial.logs import blocks
 
 TARGET = 0.95
 

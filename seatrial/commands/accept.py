@@ -7,12 +7,12 @@ from statistics import median
 
 import click
 
-from seatrial.history.accepting import acceptance_of
+from seatrial.environment import user_name
+from seatrial.history.acceptance import acceptance_of
 from seatrial.history.lookup import find_run, last_real_run
-from seatrial.history.speeds import amount
+from seatrial.history.regression import amount
 from seatrial.history.store import History, RecordError
-from seatrial.jobs.logs import printable
-from seatrial.site.environment import user_name
+from seatrial.logs import printable
 from seatrial.site.loader import load_site
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from seatrial.jobs.clearing import clear, clusters_of, scheduler_named
-from seatrial.jobs.folder import Claim, RunFolder, open_runs
+from seatrial.dispatch.cleanup import clear, clusters_of, scheduler_named
+from seatrial.jobs.run_folder import Claim, RunFolder, open_runs
 from seatrial.site.loader import load_site
 
 

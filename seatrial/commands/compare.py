@@ -9,13 +9,13 @@ import click
 
 from seatrial.history.comparison import compare
 from seatrial.history.lookup import find_run, history_of
-from seatrial.history.record import RunRecord
 from seatrial.history.store import RecordError
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import RunRecord
 from seatrial.reports.comparison import comparison_lines
+from seatrial.reports.headline import headline
 from seatrial.reports.junit import names
-from seatrial.reports.junit_reading import read_junit
-from seatrial.reports.verdict import headline
+from seatrial.reports.junit_reader import read_junit
 
 
 @click.command()

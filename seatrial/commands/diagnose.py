@@ -9,8 +9,8 @@ from typing import BinaryIO
 import click
 
 from seatrial.diagnosis.advice import advice_for
-from seatrial.diagnosis.opening import NotALog, log_blocks
-from seatrial.diagnosis.reading import diagnose_log
+from seatrial.diagnosis.log_analysis import diagnose_log
+from seatrial.diagnosis.log_files import NotALog, log_blocks
 from seatrial.site.model import SiteSignature
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import click
 
-from seatrial.drafting.cluster import Wishes, from_survey
-from seatrial.drafting.draft import Draft
-from seatrial.drafting.job_script import from_job_script
-from seatrial.drafting.scratch import add_workdir
-from seatrial.drafting.software import add_stacks, choose_launchers
-from seatrial.drafting.writing import TODO, as_yaml, left_out_lines, todos
-from seatrial.schedulers.base import Unreachable
-from seatrial.schedulers.survey import survey
+from seatrial.init.cluster import Wishes, from_survey
+from seatrial.init.draft import Draft
+from seatrial.init.from_script.job_script import from_job_script
+from seatrial.init.scratch import add_workdir
+from seatrial.init.software import add_stacks, choose_launchers
+from seatrial.init.yaml_text import TODO, as_yaml, left_out_lines, todos
+from seatrial.schedulers.protocol import Unreachable
+from seatrial.schedulers.slurm.cluster import survey
 from seatrial.site.loader import load_site
 from seatrial.site.problems import SiteError
 from seatrial.site.values import DURATION
@@ -126,8 +126,8 @@ def _from_cluster(wishes: Wishes) -> Draft:
 
 def _probe(draft: Draft, path: Path, wait: float) -> int:
     # Imported late: a draft without a probe needs none of the engine.
-    from seatrial.drafting.filling import fill_in
-    from seatrial.drafting.probing import Interrupted, probe
+    from seatrial.init.probe import Interrupted, probe
+    from seatrial.init.probe_results import fill_in
 
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, path.name)

@@ -16,10 +16,10 @@ import click
 import jinja2
 
 from seatrial.bundled import bundled
+from seatrial.environment import looks_secret
 from seatrial.files import make_folder, write_atomically
-from seatrial.schedulers.base import Unreachable
-from seatrial.schedulers.survey import survey
-from seatrial.site.environment import looks_secret
+from seatrial.schedulers.protocol import Unreachable
+from seatrial.schedulers.slurm.cluster import survey
 from seatrial.site.loader import load_site
 from seatrial.site.model import Site
 

@@ -6,9 +6,9 @@ import json
 
 import click
 
-from seatrial.site.description import as_data, as_text
 from seatrial.site.loader import load_site
 from seatrial.site.schema import schema_text
+from seatrial.site.show import as_data, as_text
 
 
 @click.command()

@@ -6,9 +6,9 @@ import re
 import signal
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.fallbacks import rank_name
-from seatrial.diagnosis.reading import Reading
+from seatrial.diagnosis.log_analysis import LogAnalysis
 from seatrial.diagnosis.signatures import Strength
+from seatrial.diagnosis.silent_faults import rank_name
 from seatrial.jobs.result import JobResult
 
 _STATES = {
@@ -21,7 +21,7 @@ _STATES = {
 """In order of precedence: each of the others is also logged as a cancellation."""
 
 
-def outside_ending(result: JobResult, log: Reading) -> Finding | None:
+def outside_ending(result: JobResult, log: LogAnalysis) -> Finding | None:
     attempt = result.attempt
     state = attempt.state.partition(" ")[0].rstrip("+")
     if state == "DEADLINE" and not result.stage:

@@ -10,15 +10,15 @@ from functools import cached_property
 
 from seatrial.causes import Cause, Finding
 from seatrial.diagnosis.endings import outside_ending, state_evidence
-from seatrial.diagnosis.fallbacks import misplaced_ranks, rank_name, rank_without_gpu
-from seatrial.diagnosis.reading import ABOUT_GPUS, Reading, bare, read_log
-from seatrial.diagnosis.scanning import clip
+from seatrial.diagnosis.log_analysis import ABOUT_GPUS, LogAnalysis, bare, read_log
+from seatrial.diagnosis.log_search import clip
 from seatrial.diagnosis.signatures import Strength
+from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_name, rank_without_gpu
 from seatrial.diagnosis.stages import stage_finding
 from seatrial.diagnosis.stalls import describe_stall
-from seatrial.jobs.logs import file_blocks
-from seatrial.jobs.records import Rank
+from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
+from seatrial.logs import file_blocks
 from seatrial.site.model import SiteSignature
 
 _KILLED, _TERMINATED = 128 + signal.SIGKILL, 128 + signal.SIGTERM
@@ -41,7 +41,7 @@ class _Inquiry:
     def __init__(self, result: JobResult, signatures: Sequence[SiteSignature]) -> None:
         self.result = result
         self.signatures = signatures
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, LogAnalysis] = {}
 
     def finding(self) -> Finding:
         result = self.result
@@ -54,11 +54,11 @@ class _Inquiry:
         return self._first_failure() or self.job_log.root(Strength.SITE) or self._lost_rank() or self._incomplete()
 
     @cached_property
-    def job_log(self) -> Reading:
+    def job_log(self) -> LogAnalysis:
         return read_log(file_blocks(self.result.log), self.signatures)
 
     @cached_property
-    def stage_log(self) -> Reading:
+    def stage_log(self) -> LogAnalysis:
         """The job's log from its last stage on. The script survived what came before, such as a noisy profile."""
         marker = f"\n@seatrial-job stage {self.result.stage}\n".encode()
         offset = 0
@@ -68,12 +68,12 @@ class _Inquiry:
             offset += len(block)
         return self.job_log
 
-    def read(self, rank: Rank) -> Reading:
+    def read(self, rank: Rank) -> LogAnalysis:
         if rank.number not in self._readings:
             self._readings[rank.number] = read_log(file_blocks(rank.log), self.signatures)
         return self._readings[rank.number]
 
-    def _logs(self, ranks: Sequence[Rank]) -> Iterator[Reading]:
+    def _logs(self, ranks: Sequence[Rank]) -> Iterator[LogAnalysis]:
         yield self.stage_log
         yield from map(self.read, ranks)
 
@@ -197,7 +197,7 @@ class _Inquiry:
         return Finding(Cause.UNKNOWN, f"the job script {how}{stage}{last}", evidence)
 
 
-def _with_reason(no_gpu: Finding, log: Reading) -> Finding:
+def _with_reason(no_gpu: Finding, log: LogAnalysis) -> Finding:
     root = log.why_no_gpu()
     if root is None or root.summary == no_gpu.summary:
         return no_gpu

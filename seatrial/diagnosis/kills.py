@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from seatrial.jobs.logs import file_blocks
 from seatrial.jobs.result import JobResult
+from seatrial.logs import file_blocks
 
 _KILL_LINE = re.compile(
     rb"\*\*\* (?:JOB|STEP) \S{1,40} ON \S{1,200} (?:CANCELLED|FAILED|TERMINATED) "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.reading import Reading
+from seatrial.diagnosis.log_analysis import LogAnalysis
 from seatrial.diagnosis.signatures import Strength
 
 _GAVE_UP = {
@@ -15,7 +15,7 @@ _GAVE_UP = {
 }
 
 
-def stage_finding(note: str, log: Reading) -> Finding:
+def stage_finding(note: str, log: LogAnalysis) -> Finding:
     """`note` is the script's `failed` note: a kind, and what it concerns."""
     kind, _, subject = note.partition(" ")
     root = log.root(Strength.SYMPTOM)
@@ -32,7 +32,7 @@ def stage_finding(note: str, log: Reading) -> Finding:
     return Finding(Cause.UNKNOWN, ": ".join(filter(None, (summary, log.last_error))), log.tail[-10:])
 
 
-def _module_finding(name: str, root: Finding | None, log: Reading) -> Finding:
+def _module_finding(name: str, root: Finding | None, log: LogAnalysis) -> Finding:
     if root and root.cause is not Cause.UNKNOWN:
         summary = root.summary if name in root.summary else f"{name} did not load: {root.summary}"
         return Finding(root.cause, summary, root.evidence, root.advice)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from seatrial.causes import Finding
-from seatrial.diagnosis.fallbacks import rank_name
-from seatrial.diagnosis.scanning import clip
-from seatrial.jobs.logs import file_blocks, printable
-from seatrial.jobs.records import Rank
+from seatrial.diagnosis.log_search import clip
+from seatrial.diagnosis.silent_faults import rank_name
+from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
+from seatrial.logs import file_blocks, printable
 
 _DUMP = b"Timeout ("
 _FRAMES = 8

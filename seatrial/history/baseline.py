@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import fmean, median
 from typing import Literal
 
-from seatrial.history.record import Baseline
+from seatrial.record import Baseline
 
 LEARNING_RUNS = 10
 WINDOW = 30

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from seatrial.history.baseline import ASSUMED_NOISE, MIN_TOLERANCE
 from seatrial.history.fingerprint import Change, differences
-from seatrial.history.past import comparable
-from seatrial.history.record import CaseRecord, MetricRecord, RunRecord
-from seatrial.history.speeds import relative_change
+from seatrial.history.recent_runs import comparable
+from seatrial.history.regression import relative_change
+from seatrial.record import CaseRecord, MetricRecord, RunRecord
 
 # Nothing is measured again here, so this is stricter than a baseline about what counts as more than noise.
 _DEVIATIONS = 3.5

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seatrial.jobs.logs import printable
-from seatrial.site.environment import looks_secret
+from seatrial.environment import looks_secret
+from seatrial.logs import printable
 
 if TYPE_CHECKING:
-    from seatrial.jobs.records import Rank
+    from seatrial.jobs.rank_output import Rank
     from seatrial.jobs.result import JobResult
 
 Fingerprint = Mapping[str, str]

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from seatrial.files import make_folder, state_home, write_atomically
-from seatrial.history.record import RunRecord
 from seatrial.history.store import History, RecordError, read_record
+from seatrial.record import RunRecord
 
 _COUNTED_BACK = {"latest": 0, "previous": 1}
 

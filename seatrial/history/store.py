@@ -15,7 +15,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from seatrial.files import make_folder, write_atomically
-from seatrial.history.record import FORMAT, Record, RunRecord
+from seatrial.record import FORMAT, Record, RunRecord
 
 MAX_RECORD_BYTES = 100 * 2**20
 

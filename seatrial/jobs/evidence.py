@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seatrial.hosts import expand_hosts
-from seatrial.jobs.folder import RunFolder
-from seatrial.jobs.logs import printable, tagged_lines, tail
-from seatrial.jobs.records import TAG, read_rank
+from seatrial.jobs.prepared import PreparedJob
+from seatrial.jobs.rank_output import TAG, read_rank
 from seatrial.jobs.result import Attempt, JobResult
-from seatrial.jobs.ticket import Ticket
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.logs import printable, tagged_lines, tail
 from seatrial.site.model import Target
 
 NOTE = "@seatrial-job "
@@ -54,7 +54,7 @@ def read_events(run: RunFolder, seen: Container[Path]) -> list[Event]:
     return sorted(events, key=lambda event: event.kind != "start")
 
 
-def logs_complete(run: RunFolder, ticket: Ticket, attempt: Attempt) -> bool:
+def logs_complete(run: RunFolder, ticket: PreparedJob, attempt: Attempt) -> bool:
     """Whether the logs of a job that posted its exit are all here. On NFS they can be later than the record."""
     ranks = run.rank_logs(ticket.key, attempt.job_id)
     notes = list(tagged_lines(run.log(ticket.key, attempt.job_id), NOTE))
@@ -75,7 +75,7 @@ def kill_notice(log: Path) -> str:
 class Progress:
     """Follows a running job's logs. For a workload only records count: a hung framework goes on printing warnings."""
 
-    def __init__(self, run: RunFolder, ticket: Ticket, job_id: str | None) -> None:
+    def __init__(self, run: RunFolder, ticket: PreparedJob, job_id: str | None) -> None:
         self._run, self._ticket, self._job_id = run, ticket, job_id
         self._sizes: dict[Path, int] = {}
         self.step = ""
@@ -109,7 +109,7 @@ class Progress:
         return moved
 
 
-def read_result(run: RunFolder, ticket: Ticket, target: Target, attempts: Sequence[Attempt]) -> JobResult:
+def read_result(run: RunFolder, ticket: PreparedJob, target: Target, attempts: Sequence[Attempt]) -> JobResult:
     """The last attempt, with the others as `earlier`."""
     *before, attempt = attempts
     log = run.log(ticket.key, attempt.job_id)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from seatrial.jobs.job import Job
 from seatrial.jobs.result import Shape
-from seatrial.schedulers.slurm_text import parse_minutes
+from seatrial.schedulers.slurm.parse import parse_minutes
 from seatrial.site.model import SiteError, Target
 
 Options = dict[str, str | bool]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.causes import Cause, Finding, NotReported
-from seatrial.jobs.records import Metric, Rank
+from seatrial.jobs.rank_output import Metric, Rank
 from seatrial.site.model import Target
 
 

@@ -14,13 +14,13 @@ from pathlib import Path
 import jinja2
 
 from seatrial.bundled import bundled
-from seatrial.jobs.folder import RunFolder
 from seatrial.jobs.job import Job
-from seatrial.jobs.pyxis import contains_ranks, with_run_folder
+from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.resources import Options, defaults_from, gpu_hours, launcher_kind, sbatch_options, shape_of
 from seatrial.jobs.result import Shape
-from seatrial.jobs.ticket import Ticket
-from seatrial.schedulers.base import Request
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.schedulers.protocol import Request
+from seatrial.schedulers.slurm.launch import contains_ranks, with_run_folder
 from seatrial.site.checks import Check
 from seatrial.site.model import Site, SiteError, Target
 
@@ -46,7 +46,7 @@ def key_for(label: str, identity: str = "") -> str:
 
 def render(
     job: Job, target: Target, site: Site, run: RunFolder, key: str, label: str, *, queue_wait: float | None = None
-) -> Ticket:
+) -> PreparedJob:
     """Raises SiteError for a job that cannot be run on this target."""
     folder = run.job(key)
     queue_wait = queue_wait or site.limits.queue_wait
@@ -94,7 +94,7 @@ def render(
     queue = {name: str(asked[name]) for name in ("partition", "qos", "account", "clusters") if name in asked}
     cluster = queue.pop("clusters", None)
     request = Request(shape.nodes, shape.minutes, cluster=cluster, **queue)
-    return Ticket(key, label, shape, request, stall, queue_wait, gpu_hours(shape, target, options), files)
+    return PreparedJob(key, label, shape, request, stall, queue_wait, gpu_hours(shape, target, options), files)
 
 
 def _launcher(job: Job, target: Target, shape: Shape) -> list[str]:

@@ -33,7 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            from seatrial.plugin.start import start
+            from seatrial.plugin.configure import start
 
             start(config)
         finally:

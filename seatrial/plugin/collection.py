@@ -12,9 +12,9 @@ from typing import Any
 import pytest
 
 from seatrial.bundled import bundled
+from seatrial.fixtures import DEFINITIONS, RESULTS
 from seatrial.jobs.result import JobResult
-from seatrial.plugin.fixtures import DEFINITIONS, RESULTS
-from seatrial.plugin.planning import Plan, Planner
+from seatrial.run.plan import Plan, Planner
 from seatrial.site.model import Target
 
 _BUNDLED = "tests_site"

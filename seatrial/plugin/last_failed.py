@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from seatrial.files import make_folder, state_home, write_atomically
-from seatrial.history.record import CaseRecord
+from seatrial.record import CaseRecord
 from seatrial.site.model import Site
 
 

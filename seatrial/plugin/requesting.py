@@ -10,12 +10,12 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.history.record import CaseRecord
-from seatrial.jobs.ticket import Ticket
-from seatrial.plugin.cases import unjudged
+from seatrial.jobs.prepared import PreparedJob
 from seatrial.plugin.collection import plan_of
-from seatrial.plugin.context import Context
 from seatrial.plugin.verdicts import Verdicts
+from seatrial.record import CaseRecord
+from seatrial.run.case_records import unjudged
+from seatrial.run.settings import Context
 from seatrial.site.model import SiteError
 
 
@@ -24,7 +24,7 @@ class Selection:
     """What the process that collected tells the one that dispatches."""
 
     cases: list[CaseRecord] = field(default_factory=list)
-    tickets: list[Ticket] = field(default_factory=list)
+    tickets: list[PreparedJob] = field(default_factory=list)
     keys: dict[str, str] = field(default_factory=dict)
     """For a test's id, its job."""
     deselected: bool = False

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 import pytest
 
 from seatrial.causes import Cause, Finding
-from seatrial.history.record import CaseRecord, JobRecord
-from seatrial.plugin.cases import with_finding
+from seatrial.record import CaseRecord, JobRecord
+from seatrial.run.case_records import with_finding
 
 
 class Tally:

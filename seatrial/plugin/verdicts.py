@@ -9,14 +9,14 @@ from dataclasses import replace
 import pytest
 
 from seatrial.causes import Cause, CheckFailed, Finding
-from seatrial.diagnosis.verdict import diagnose
-from seatrial.jobs.desk import Desk
+from seatrial.diagnosis.diagnose import diagnose
+from seatrial.dispatch.runner import Desk
 from seatrial.jobs.evidence import read_result
+from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import JobResult
-from seatrial.jobs.ticket import Ticket
 from seatrial.plugin.collection import plan_of
-from seatrial.plugin.context import Context
-from seatrial.plugin.planning import Plan, Planned, Planner
+from seatrial.run.plan import Plan, Planned, Planner
+from seatrial.run.settings import Context
 
 # Two jobs that end so have not met the same thing.
 _NEVER_ECHOES = (Cause.INTERRUPTED, Cause.CANCELLED, Cause.PREEMPTED, Cause.NODE_FAILURE, Cause.TIME_LIMIT)
@@ -27,12 +27,12 @@ _MEASURED = (Cause.TOO_SLOW, Cause.POOR_SCALING, Cause.OUT_OF_RANGE, Cause.REGRE
 class Verdicts:
     def __init__(self, context: Context, planner: Planner, desk: Desk) -> None:
         self._context, self._planner, self._desk = context, planner, desk
-        self._tickets: dict[str, Ticket] = {}
+        self._tickets: dict[str, PreparedJob] = {}
         self._findings: dict[str, Finding | None] = {}
         self._reporters: dict[str, pytest.Item] = {}
         """For a job, the first selected test that fails if it does."""
 
-    def tickets_for(self, items: Sequence[pytest.Item]) -> list[Ticket]:
+    def tickets_for(self, items: Sequence[pytest.Item]) -> list[PreparedJob]:
         """Raises SiteError for a job that cannot be run."""
         tickets = []
         for item in items:
@@ -84,7 +84,7 @@ class Verdicts:
             return None
         return None
 
-    def _ticket(self, planned: Planned) -> Ticket:
+    def _ticket(self, planned: Planned) -> PreparedJob:
         ticket = self._planner.ticket(planned)
         self._tickets[planned.key] = replace(ticket, files={})
         return ticket

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from seatrial.history.baseline import ASSUMED_NOISE
 from seatrial.history.comparison import Comparison, MetricChange
-from seatrial.history.record import CaseRecord
-from seatrial.history.speeds import amount
-from seatrial.jobs.logs import printable
-from seatrial.reports.verdict import counted
+from seatrial.history.regression import amount
+from seatrial.logs import printable
+from seatrial.record import CaseRecord
+from seatrial.reports.headline import counted
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:

@@ -13,14 +13,14 @@ from urllib.parse import unquote
 import jinja2
 
 from seatrial.history.fingerprint import entries
-from seatrial.history.record import CaseRecord, MetricRecord, RunRecord
-from seatrial.history.speeds import amount, relative_change, standing
+from seatrial.history.regression import amount, relative_change, standing
 from seatrial.hosts import fold_hosts
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import CaseRecord, MetricRecord, RunRecord
 from seatrial.reports import nodes, plots, trends
-from seatrial.reports.roots import root_causes
+from seatrial.reports.headline import LOCAL_NODES, counted, headline
+from seatrial.reports.root_causes import root_causes
 from seatrial.reports.scaling import scaling_tables
-from seatrial.reports.verdict import LOCAL_NODES, counted, headline
 
 MOST = {"roots": 20, "failures": 100, "rows": 300, "targets": 40, "plots": 6, "tables": 40, "speeds": 200, "notes": 50}
 """How many of each the page shows. Red ones come first, and the page says how many it left out."""

@@ -7,9 +7,9 @@ from collections import Counter
 
 import junitparser
 
-from seatrial.history.record import CaseRecord, JobRecord, RunRecord
 from seatrial.hosts import fold_hosts
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import CaseRecord, JobRecord, RunRecord
 
 _MAX_EVIDENCE = 16_000
 _ALL_EVIDENCE = 500_000

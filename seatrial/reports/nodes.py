@@ -6,9 +6,9 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass
 
-from seatrial.history.record import CaseRecord, RunRecord
 from seatrial.hosts import fold_hosts
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import CaseRecord, RunRecord
 from seatrial.sweep.names import is_fleet_case
 
 MAX_NAMED = 200

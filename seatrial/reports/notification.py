@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seatrial.files import make_folder, write_atomically
-from seatrial.history.record import RunRecord
-from seatrial.jobs.logs import printable
-from seatrial.reports.roots import root_causes
-from seatrial.reports.verdict import LOCAL_NODES, counted, headline
+from seatrial.logs import printable
+from seatrial.record import RunRecord
+from seatrial.reports.headline import LOCAL_NODES, counted, headline
+from seatrial.reports.root_causes import root_causes
 
 TIMEOUT = 60.0
 _LISTED = 5

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
 from seatrial.reports.scaling import Scaling
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import get_args
 
-from seatrial.history.record import Outcome, RunRecord
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import Outcome, RunRecord
 
 _HELP = {
     "last_run_timestamp_seconds": "When the last run ended.",

@@ -6,8 +6,8 @@ import csv
 import io
 from dataclasses import dataclass
 
-from seatrial.history.record import CaseRecord, RunRecord
-from seatrial.jobs.logs import printable
+from seatrial.logs import printable
+from seatrial.record import CaseRecord, RunRecord
 
 COLUMNS = ("target", "variant", "nodes", "images_per_second", "per_device", "speedup", "efficiency", "outcome")
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import textwrap
 
-from seatrial.history.record import CaseRecord, RunRecord
+from seatrial.record import CaseRecord, RunRecord
 from seatrial.reports.nodes import sweep_summary
-from seatrial.reports.roots import root_causes
+from seatrial.reports.root_causes import root_causes
 
 _LISTED = 12
 

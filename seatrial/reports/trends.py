@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from seatrial.history.record import MetricRecord, TrendPoint
+from seatrial.record import MetricRecord, TrendPoint
 
 WIDTH, HEIGHT = 320, 56
 _MARGIN = 6

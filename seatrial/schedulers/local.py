@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from seatrial.files import job_umask
-from seatrial.schedulers.base import Handle, Phase, Postmortem, Rejected, Request, Sighting
-from seatrial.schedulers.client import job_environment
+from seatrial.schedulers.protocol import Handle, JobStatus, Phase, Postmortem, Rejected, Request
+from seatrial.schedulers.slurm.commands import job_environment
 
 # Every process of a job inherits this, so they can be found after a launcher has detached them, or after a restart.
 _MARK = "SEATRIAL_LOCAL_JOB"
@@ -50,7 +50,7 @@ class Local:
         self._names[Handle(str(child.pid))] = name
         return Handle(str(child.pid))
 
-    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[Sighting]:
+    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[JobStatus]:
         processes = _processes(prefix)
         sightings = []
         for name in sorted({*processes, *self._children}):
@@ -63,14 +63,14 @@ class Local:
             status = child.returncode if child else None
             state = "RUNNING" if running else _state(status, overdue=time.monotonic() > self._deadlines.get(name, 0))
             self._names[handle := Handle(str(leader))] = name
-            sightings.append(Sighting(handle, name, Phase.RUNNING if running else Phase.ENDED, state, _host()))
+            sightings.append(JobStatus(handle, name, Phase.RUNNING if running else Phase.ENDED, state, _host()))
         return sightings
 
     def cancel(self, handles: Collection[Handle]) -> None:
         for name in (self._names[handle] for handle in handles if handle in self._names):
             _kill(_processes(name).get(name, {}))
 
-    def obstacle(self, sighting: Sighting, request: Request) -> str | None:
+    def obstacle(self, sighting: JobStatus, request: Request) -> str | None:
         return None
 
     def postmortems(self, handles: Collection[Handle]) -> dict[Handle, Postmortem]:

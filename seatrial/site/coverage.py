@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seatrial.site.cases import Case, cases
 from seatrial.site.checks import Allreduce, Check, Checks, Imdb, Throughput
 from seatrial.site.frameworks import WORKLOADS
 from seatrial.site.model import Target
-from seatrial.site.narrowing import Case, cases
 from seatrial.site.problems import Problems
 from seatrial.site.settings import Group, layer
 from seatrial.site.targets import Placed

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from seatrial.site.environment import login_environment
+from seatrial.environment import login_environment
 from seatrial.site.model import Stack
 
 TIME_LIMIT = 120

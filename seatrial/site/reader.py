@@ -7,8 +7,8 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from seatrial.environment import looks_secret
 from seatrial.site.document import Mapping, Node, Scalar, Sequence
-from seatrial.site.environment import looks_secret
 from seatrial.site.grammar import ListOf, MapOf, Record, Rule, site_rule
 from seatrial.site.problems import Place, Problems, shown, suggestion
 from seatrial.site.sbatch import OPTIONS, OWNED

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from seatrial.causes import Finding
-from seatrial.sweep.feeder import Batch, Feeder
-from seatrial.sweep.survey import Round, Survey
+from seatrial.sweep.rounds import GroupSweep, Round
+from seatrial.sweep.submission import Batch, Feeder
 
 
 class Driver:
-    def __init__(self, surveys: Sequence[Survey], feeder: Feeder, on_end: Callable[[Survey], None]) -> None:
+    def __init__(self, surveys: Sequence[GroupSweep], feeder: Feeder, on_end: Callable[[GroupSweep], None]) -> None:
         self._feeder, self._on_end = feeder, on_end
-        self._open: dict[Survey, tuple[Iterator[Round], Batch | None]] = {s: (s.rounds(), None) for s in surveys}
+        self._open: dict[GroupSweep, tuple[Iterator[Round], Batch | None]] = {s: (s.rounds(), None) for s in surveys}
 
     @property
     def done(self) -> bool:
@@ -38,6 +38,6 @@ class Driver:
             survey.stopped = finding
             self._end(survey)
 
-    def _end(self, survey: Survey) -> None:
+    def _end(self, survey: GroupSweep) -> None:
         del self._open[survey]
         self._on_end(survey)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from seatrial.history.record import CaseRecord
+from seatrial.record import CaseRecord
 from seatrial.site.model import Target, id_part
 
 FILE = "tests_site/test_sweep.py"

@@ -18,7 +18,7 @@ _GROSS = 0.2
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class PeerSpeeds:
     median: float
     peers: int
     doubt: float
@@ -27,7 +27,7 @@ class Yardstick:
     """Speeds that are all in doubt are too slow if their mean is below this."""
 
     @classmethod
-    def of(cls, speeds: Sequence[float], tolerance: float, *, shared_by: int = 1) -> Yardstick:
+    def of(cls, speeds: Sequence[float], tolerance: float, *, shared_by: int = 1) -> PeerSpeeds:
         """`tolerance` is the share of the median that may always be missing. One job gave `shared_by` speeds."""
         quartile = sorted(speeds)[len(speeds) * 3 // 4]
         kept = [speed for speed in speeds if speed >= _GROSS * quartile]

@@ -6,13 +6,13 @@ import math
 from collections.abc import Callable, Mapping
 
 from seatrial.causes import Cause
-from seatrial.diagnosis.fallbacks import rank_name
-from seatrial.history.record import CaseRecord
+from seatrial.diagnosis.silent_faults import rank_name
 from seatrial.hosts import fold_hosts
-from seatrial.jobs.records import Rank
+from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
+from seatrial.record import CaseRecord
 from seatrial.sweep.names import FILE
-from seatrial.sweep.peers import MIN_PEERS, Yardstick
+from seatrial.sweep.peers import MIN_PEERS, PeerSpeeds
 
 _SLOW = (Cause.TOO_SLOW, Cause.POOR_SCALING, Cause.REGRESSION)
 _TOLERANCE = 0.15
@@ -49,12 +49,12 @@ def trace_slowness(case: CaseRecord, results: Mapping[str, JobResult], command: 
     return case.model_copy(update={"summary": summary, "evidence": evidence, "advice": " ".join(filter(None, advice))})
 
 
-def _stragglers(result: JobResult) -> tuple[list[tuple[Rank, float]], Yardstick | None]:
+def _stragglers(result: JobResult) -> tuple[list[tuple[Rank, float]], PeerSpeeds | None]:
     """The slowest first, each with its steps a second."""
     paces = [(rank, 1 / time) for rank in result.ranks if (time := _seconds(rank, "compute_seconds"))]
     if len(paces) < 2:
         return [], None
-    stick = Yardstick.of([pace for _, pace in paces], _TOLERANCE)
+    stick = PeerSpeeds.of([pace for _, pace in paces], _TOLERANCE)
     slow = [
         (rank, pace)
         for rank, pace in paces

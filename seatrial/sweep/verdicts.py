@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from seatrial.causes import Cause, Finding
-from seatrial.history.record import JobRecord, MetricRecord
 from seatrial.hosts import fold_hosts
-from seatrial.sweep.compute import Charge
-from seatrial.sweep.fleet import Member
+from seatrial.record import JobRecord, MetricRecord
+from seatrial.sweep.judge_nodes import NodeFault
+from seatrial.sweep.measurements import Measurement
 from seatrial.sweep.peers import MIN_PEERS
-from seatrial.sweep.readings import Reading
-from seatrial.sweep.survey import Survey
+from seatrial.sweep.rounds import GroupSweep
+from seatrial.sweep.selection import SweepNode
 
 _MAX_REASONS, _MAX_JOBS = 10, 6
 _LOW_COVERAGE = "Sweep when the nodes are free or reserved, raise sweep.wait, or lower sweep.min_coverage."
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class NodeVerdict:
     """Passed, unless it has a finding or was skipped."""
 
     finding: Finding | None = None
@@ -38,38 +38,38 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    fleet: Verdict
-    nodes: dict[str, Verdict]
+class GroupVerdicts:
+    fleet: NodeVerdict
+    nodes: dict[str, NodeVerdict]
     common: Finding | None = None
     """What all the jobs met, in a job's own words. An ordinary check may have met it too."""
 
 
-def judge(survey: Survey) -> Verdicts:
-    return _Bench(survey).verdicts()
+def judge(survey: GroupSweep) -> GroupVerdicts:
+    return _GroupJudge(survey).verdicts()
 
 
-class _Bench:
-    def __init__(self, survey: Survey) -> None:
+class _GroupJudge:
+    def __init__(self, survey: GroupSweep) -> None:
         self._survey, self._compute, self._network = survey, survey.compute(), survey.network()
         self._untested = {m.name: why for m in survey.members if (why := self._why_untested(m))}
         self._folded: set[str] = set()
         """The nodes whose fault is that of the whole type."""
 
-    def verdicts(self) -> Verdicts:
+    def verdicts(self) -> GroupVerdicts:
         common, reading, root = self._common_fault() or (None, None, None)
         root = root or self._survey.stopped or self._shortfall()
         nodes = {member.name: self._node(member, root) for member in self._survey.members}
         jobs = (reading.job,) if reading and reading.job else ()
-        return Verdicts(Verdict(root, jobs=jobs, notes=tuple(self._notes())), nodes, common)
+        return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes())), nodes, common)
 
-    def _common_fault(self) -> tuple[Finding, Reading, Finding] | None:
+    def _common_fault(self) -> tuple[Finding, Measurement, Finding] | None:
         """As one job met it, that job, and as it is reported."""
         survey, compute = self._survey, self._compute
         lacking = [member for member in survey.members if survey.lacks_gpus(member)]
         if len(lacking) > 1 and not survey.readings and not survey.stopped:
             self._folded, first = {member.name for member in lacking}, next(self._charges(lacking[0])).finding
-            return first, Reading(), replace(first, summary=f"{first.summary}, and no node has enough")
+            return first, Measurement(), replace(first, summary=f"{first.summary}, and no node has enough")
         if not compute.sound:
             own = ((nodes[0], found[-1]) for nodes, found in survey.readings.items() if len(nodes) == 1)
             bad = {name: reading for name, reading in own if reading.failed or (_refused(reading) and not compute.ran)}
@@ -110,10 +110,12 @@ class _Bench:
             return Finding(why.cause, f"no pair of {where} could be tested: {why.summary}", advice=advice)
         return None
 
-    def _node(self, member: Member, root: Finding | None) -> Verdict:
+    def _node(self, member: SweepNode, root: Finding | None) -> NodeVerdict:
         name, stopped = member.name, self._survey.stopped
         charges = list(self._charges(member))
-        verdict = Verdict(jobs=self._jobs(name, charges[0].reading if charges else None), metrics=self._metrics(name))
+        verdict = NodeVerdict(
+            jobs=self._jobs(name, charges[0].reading if charges else None), metrics=self._metrics(name)
+        )
         echo = root and Finding(root.cause, "")
         if name in self._folded:
             return replace(verdict, finding=echo, echo=True, skipped="the fault is not this node's alone")
@@ -135,21 +137,21 @@ class _Bench:
             return replace(verdict, finding=echo if lacking else None, skipped=f"not tested: {self._untested[name]}")
         return replace(verdict, notes=tuple(self._caveats(name)))
 
-    def _charges(self, member: Member) -> Iterator[Charge]:
+    def _charges(self, member: SweepNode) -> Iterator[NodeFault]:
         gpus = self._survey.fleet.target.node_type.gpus
         if gpus and self._survey.lacks_gpus(member):
             summary = f"{member.name} has {member.gpus} GPU(s) in Slurm, but the site file says {gpus.count}"
-            yield Charge(Finding(Cause.GPU_MISMATCH, summary), proven=bool(self._compute.sound))
+            yield NodeFault(Finding(Cause.GPU_MISMATCH, summary), proven=bool(self._compute.sound))
         yield from self._compute.charges(member.name)
         yield from self._network.charges(member.name)
 
-    def _why_untested(self, member: Member) -> str:
+    def _why_untested(self, member: SweepNode) -> str:
         if member.name in self._compute.ran or self._survey.lacks_gpus(member):
             return ""
-        found = self._survey.readings.get((member.name,), [Reading()])[-1].finding
+        found = self._survey.readings.get((member.name,), [Measurement()])[-1].finding
         return member.obstacle or (found.summary if found else "the sweep was cut short")
 
-    def _jobs(self, name: str, judged: Reading | None) -> tuple[JobRecord, ...]:
+    def _jobs(self, name: str, judged: Measurement | None) -> tuple[JobRecord, ...]:
         """A node that passed goes without its logs' paths, which would be most of a large report."""
         readings = chain(self._survey.readings.get((name,), ()), (r for _, r in self._network.trials.get(name, ())))
         jobs = [reading.job for reading in readings if reading.job and reading is not judged][:_MAX_JOBS]
@@ -212,7 +214,7 @@ class _Bench:
         yield from _grouped("Network not tested", {name: why for name in sound if (why := self._why_unpaired(name))})
 
 
-def _refused(reading: Reading) -> bool:
+def _refused(reading: Measurement) -> bool:
     return reading.finding is not None and reading.finding.cause is Cause.SUBMIT_REJECTED
 
 

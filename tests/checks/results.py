@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from seatrial.causes import CheckFailed
-from seatrial.jobs.records import parse_rank
+from seatrial.jobs.rank_output import parse_rank
 from seatrial.jobs.result import Attempt, JobResult, Shape
 from seatrial.site.checks import Checks
 from seatrial.site.model import NodeType, Stack, Target

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from seatrial.judging.gpu_tools import Gpu, read_tool
-from seatrial.judging.gpus import assert_gpus, is_model
+from seatrial.assertions.gpu_tools import Gpu, read_tool
+from seatrial.assertions.gpus import assert_gpus, is_model
 from seatrial.site.model import Gpus
 from tests.checks.results import result_of, verdict
 

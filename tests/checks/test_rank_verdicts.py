@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from seatrial.judging.ranks import assert_collectives, assert_trained_together
+from seatrial.assertions.ranks import assert_collectives, assert_trained_together
 from tests.checks.results import result_of, verdict
 
 RIGHT = {"allreduce": [3.0], "allgather": [0.0, 1.0], "broadcast": [2.0]}

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from seatrial import Metric
-from seatrial.jobs.logs import MAX_LINE
-from seatrial.judging.scripts import assert_script_metrics
+from seatrial.assertions.scripts import assert_script_metrics
+from seatrial.logs import MAX_LINE
 from seatrial.site.model import ScriptMetric
 from tests.checks.results import result_of, verdict
 

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.judging.versions import assert_versions, satisfies
+from seatrial.assertions.versions import assert_versions, satisfies
 from seatrial.site.model import Stack
 from tests.checks.results import result_of, verdict
 

@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from seatrial.diagnosis.opening import NotALog, log_blocks
+from seatrial.diagnosis.log_files import NotALog, log_blocks
 from tests.support.machine import ROOT
 
 FULL = "epoch 1\nOSError: [Errno 28] No space left on device\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.diagnosis.verdict import diagnose
+from seatrial.diagnosis.diagnose import diagnose
 from tests.support.ended_job import ended_job, rank_log
 
 ON_CPU = {"devices": [{"kind": "cpu"}]}

@@ -12,11 +12,11 @@ import pytest
 import yaml
 
 from seatrial.causes import Cause
+from seatrial.diagnosis.log_analysis import diagnose_log
+from seatrial.diagnosis.log_search import REACH, scan
 from seatrial.diagnosis.patterns import Pattern
-from seatrial.diagnosis.reading import diagnose_log
-from seatrial.diagnosis.scanning import REACH, scan
 from seatrial.diagnosis.signatures import catalogue
-from seatrial.jobs.logs import MAX_LINE, blocks
+from seatrial.logs import MAX_LINE, blocks
 from seatrial.site.model import SiteSignature
 from tests.support.machine import ROOT
 

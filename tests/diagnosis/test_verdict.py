@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.verdict import MAX_EVIDENCE, diagnose
+from seatrial.diagnosis.diagnose import MAX_EVIDENCE, diagnose
 from seatrial.site.model import SiteSignature
 from tests.support.ended_job import ended_job, rank_log, record
 from tests.support.machine import ROOT
@@ -35,7 +35,7 @@ def test_a_whole_job_passes_whatever_it_printed(verdict):
 
 def test_a_healthy_job_is_judged_without_the_signatures(tmp_path):
     code = (
-        "import sys, pathlib; from seatrial.diagnosis.verdict import diagnose; from tests.support.ended_job import *\n"
+        "import sys, pathlib; from seatrial.diagnosis.diagnose import diagnose; from tests.support.ended_job import *\n"
         "assert diagnose(ended_job(pathlib.Path(sys.argv[1]), rank_log(0), rank_log(1))) is None\n"
         "assert 'seatrial.diagnosis.signatures' not in sys.modules"
     )

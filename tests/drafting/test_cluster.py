@@ -2,11 +2,11 @@
 
 import pytest
 
-from seatrial.drafting.cluster import Wishes, from_survey
-from seatrial.drafting.draft import StackDraft
-from seatrial.drafting.software import choose_launchers
-from seatrial.drafting.writing import as_yaml, todos
-from seatrial.schedulers import survey
+from seatrial.init.cluster import Wishes, from_survey
+from seatrial.init.draft import StackDraft
+from seatrial.init.software import choose_launchers
+from seatrial.init.yaml_text import as_yaml, todos
+from seatrial.schedulers.slurm import cluster as survey
 from seatrial.site.loader import load_site
 from seatrial.site.model import SiteError
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from seatrial.jobs.folder import RunFolder
 from seatrial.jobs.job import Job
+from seatrial.jobs.run_folder import RunFolder
 from seatrial.jobs.script import render
 from seatrial.site.model import SiteError
 

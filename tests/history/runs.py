@@ -4,10 +4,10 @@ import itertools
 from datetime import datetime, timedelta, timezone
 
 from seatrial.causes import Cause
-from seatrial.history.past import recall
-from seatrial.history.record import CaseRecord, MetricRecord, RunRecord
-from seatrial.history.speeds import with_baselines
+from seatrial.history.recent_runs import read_recent_runs
+from seatrial.history.regression import with_baselines
 from seatrial.history.store import History
+from seatrial.record import CaseRecord, MetricRecord, RunRecord
 
 FIRST = datetime(2026, 3, 1, 2, tzinfo=timezone.utc)
 
@@ -37,7 +37,7 @@ class Site:
         self.last = None
 
     def night(self, judged, fingerprint=None, **fields):
-        past = recall(History(self.history.folder))
+        past = read_recent_runs(History(self.history.folder))
         judged = judged.model_copy(update={"metrics": with_baselines(judged, past)})
         if not judged.red and any(metric.regressed for metric in judged.metrics):
             judged = judged.model_copy(update={"outcome": "failure", "cause": Cause.REGRESSION})

@@ -3,9 +3,9 @@
 import random
 from datetime import datetime, timedelta, timezone
 
-from seatrial.history.past import MIN_RUNS_READ, Past
-from seatrial.history.record import CaseRecord, MetricRecord, RunRecord
-from seatrial.history.speeds import confirm, with_baselines
+from seatrial.history.recent_runs import MIN_RUNS_READ, RecentRuns
+from seatrial.history.regression import confirm, with_baselines
+from seatrial.record import CaseRecord, MetricRecord, RunRecord
 
 FIRST_NIGHT = datetime(2026, 1, 1, 2, tzinfo=timezone.utc)
 HISTORY = 30
@@ -31,7 +31,7 @@ class Nights:
     def night(self, level=1.0):
         """For each check, whether it was red."""
         level *= self.random.gauss(1, self.shared_noise)
-        past = Past(reversed(self.records[-MIN_RUNS_READ:]))
+        past = RecentRuns(reversed(self.records[-MIN_RUNS_READ:]))
 
         def again():
             self.remeasured += 1

@@ -2,11 +2,11 @@ from datetime import datetime, timezone
 
 import pytest
 
-from seatrial.history import past
-from seatrial.history.accepting import acceptance_of
-from seatrial.history.record import Baseline, MetricRecord
-from seatrial.history.speeds import confirm, regression, remarks
+from seatrial.history import recent_runs
+from seatrial.history.acceptance import acceptance_of
+from seatrial.history.regression import confirm, regression, remarks
 from seatrial.history.store import RecordError
+from seatrial.record import Baseline, MetricRecord
 from tests.history import simulation
 from tests.history.runs import Site, case
 
@@ -18,7 +18,7 @@ def site(tmp_path):
 
 @pytest.fixture
 def short_memory(monkeypatch):
-    monkeypatch.setattr(past, "MAX_RUNS_READ", 15)
+    monkeypatch.setattr(recent_runs, "MAX_RUNS_READ", 15)
 
 
 def accept(site, **options):

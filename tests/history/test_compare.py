@@ -3,8 +3,8 @@ from click.testing import CliRunner
 
 from seatrial.commands.compare import command
 from seatrial.history.comparison import compare
-from seatrial.history.record import Baseline, MetricRecord
 from seatrial.history.store import History, write_record
+from seatrial.record import Baseline, MetricRecord
 from seatrial.reports.comparison import comparison_lines
 from tests.history.runs import case, run
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from seatrial.history.fingerprint import describe, differences, merge, observe, unseen, with_modulefile_digests
-from seatrial.jobs.records import Rank, Start
+from seatrial.jobs.rank_output import Rank, Start
 from seatrial.jobs.result import Attempt, JobResult, Shape
 
 NOTES = {"modules": "cuda/12:tf/2.15", "modulefiles": "/m/cuda/12:/m/tf/2.15", "slurm": "slurm 23.11.1"}

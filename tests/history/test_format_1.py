@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from seatrial.history.past import recall
+from seatrial.history.recent_runs import read_recent_runs
 from seatrial.history.store import History, read_record, record_text
 
 STORED = Path(__file__).with_name("format-1")
@@ -39,5 +39,5 @@ def test_it_still_gives_its_baseline_to_the_next_run():
     [case] = [case for case in record.cases if case.name == "test_script[horovod@cpu/matmul]"]
     [acceptance] = history.acceptances()
     [level] = acceptance.levels
-    assert recall(history).baseline(case, case.metrics[0]).level == level.values[0]
+    assert read_recent_runs(history).baseline(case, case.metrics[0]).level == level.values[0]
     assert history.problems == []

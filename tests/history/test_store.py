@@ -7,10 +7,10 @@ from datetime import timedelta
 import pytest
 
 from seatrial.history import store
-from seatrial.history.past import MAX_RUNS_READ, recall
-from seatrial.history.pruning import prune
+from seatrial.history.recent_runs import MAX_RUNS_READ, read_recent_runs
 from seatrial.history.store import History
-from seatrial.jobs.folder import RunFolder, new_claim
+from seatrial.jobs.run_folder import RunFolder, new_claim
+from seatrial.run.prune import prune
 from tests.history.runs import FIRST, case, run
 
 
@@ -66,7 +66,7 @@ def test_ten_years_of_history_are_not_all_read(tmp_path):
     for night in range(3650):
         (tmp_path / f"{FIRST + timedelta(days=night):%Y%m%d-%H%M%S}-abcd.json").write_text(text)
     history = History(tmp_path)
-    recall(history)
+    read_recent_runs(history)
     assert history.bytes_read == MAX_RUNS_READ * len(text)
 
 

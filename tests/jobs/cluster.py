@@ -4,12 +4,12 @@ import itertools
 from dataclasses import dataclass
 
 from seatrial.causes import Cause, Finding
-from seatrial.jobs.dispatcher import Dispatcher
-from seatrial.jobs.entry import Stage
-from seatrial.jobs.folder import RunFolder
+from seatrial.dispatch.dispatcher import Dispatcher
+from seatrial.dispatch.state import Stage
+from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Shape
-from seatrial.jobs.ticket import Ticket
-from seatrial.schedulers.base import Handle, LimitReached, Phase, Request, Sighting, Unreachable
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.schedulers.protocol import Handle, JobStatus, LimitReached, Phase, Request, Unreachable
 from seatrial.site.model import Limits
 
 PREFIX = "seatrial-test-"
@@ -59,7 +59,7 @@ class Cluster:
             dispatcher.reattach()
         for key in keys:
             shape = Shape(records=False, minutes=600)
-            dispatcher.request(Ticket(key, key, shape, Request(), stall, limits.queue_wait, files={"job.sh": ""}))
+            dispatcher.request(PreparedJob(key, key, shape, Request(), stall, limits.queue_wait, files={"job.sh": ""}))
         return dispatcher
 
     def drive(self, dispatcher, tick, until):
@@ -126,7 +126,7 @@ class Cluster:
         phase = {"PENDING": Phase.PENDING, "RUNNING": Phase.RUNNING}.get(job.state, Phase.ENDED)
         if phase is not Phase.PENDING and self._mishap("odd state"):
             phase = Phase.ENDING if phase is Phase.ENDED else Phase.PAUSED
-        return Sighting(Handle(job.id), job.name, phase, job.state)
+        return JobStatus(Handle(job.id), job.name, phase, job.state)
 
     def _post(self, job, kind, status):
         (self.run.events / f"{job.id}.{kind}").write_text(f"{job.name}\nn1\n0 {job.fate.run}\n{status}\n")

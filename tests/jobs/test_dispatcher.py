@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from seatrial.causes import Cause
-from seatrial.jobs.entry import Stage
+from seatrial.dispatch.state import Stage
 from seatrial.jobs.evidence import read_events
 from tests.jobs.cluster import Cluster, Fate
 

@@ -2,9 +2,9 @@
 
 import random
 
-from seatrial.history.past import Past
-from seatrial.history.record import JobRecord, MetricRecord
-from seatrial.history.speeds import regression, with_baselines
+from seatrial.history.recent_runs import RecentRuns
+from seatrial.history.regression import regression, with_baselines
+from seatrial.record import JobRecord, MetricRecord
 from tests.history.runs import case, run
 
 TARGETS = ("tf-2.15@a100", "tf-2.15@v100", "tf-2.19@a100")
@@ -17,7 +17,7 @@ def last_night(red, nights=25):
         broken = red and night == nights
         stack = {"module tensorflow": "2.15", "version cudnn": "9.1.0" if night > 15 else "8.9.5"}
         stack["version numpy"] = "2.0.1" if broken else "1.26.4"
-        past = Past(reversed(records))
+        past = RecentRuns(reversed(records))
         cases = [_judged(each, past, stack) for target in TARGETS for each in _cases(target, broken, noise)]
         records.append(run(*cases, night=night, fingerprints=dict.fromkeys(TARGETS, stack), description="Example"))
     return past.with_trends(records[-1])

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from seatrial.history.record import JobRecord, MetricRecord, TrendPoint
 from seatrial.history.store import write_record
+from seatrial.record import JobRecord, MetricRecord, TrendPoint
 from seatrial.reports.html import html_report
 from tests.history.runs import FIRST, case, run
 from tests.reports.browser import evaluate

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from seatrial.history.record import JobRecord
+from seatrial.record import JobRecord
 from seatrial.reports.junit import junit_xml
 from tests.history.runs import FIRST, case, run
 

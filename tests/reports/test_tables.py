@@ -4,7 +4,7 @@ import io
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from seatrial.history.record import Baseline, MetricRecord
+from seatrial.record import Baseline, MetricRecord
 from seatrial.reports.prometheus import prometheus_text
 from seatrial.reports.scaling import scaling_csv
 from tests.history.runs import case, run

@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from seatrial.history.record import CaseRecord, RunRecord
+from seatrial.record import CaseRecord, RunRecord
 from seatrial.reports.terminal import summary
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from seatrial.schedulers import slurm_text as text
-from seatrial.schedulers.base import Handle, LimitReached, Phase, Rejected, Unreachable
+from seatrial.schedulers.protocol import Handle, LimitReached, Phase, Rejected, Unreachable
+from seatrial.schedulers.slurm import parse as text
 
 FAILED = "sbatch: error: Batch job submission failed: "
 POLICY = f"{FAILED}Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.jobs.folder import RunFolder
 from seatrial.jobs.job import Job
+from seatrial.jobs.run_folder import RunFolder
 from seatrial.jobs.script import render
 from seatrial.site.model import SiteError
 from tests.support.machine import program

@@ -2,7 +2,7 @@
 
 import json
 
-from seatrial.jobs.records import read_rank
+from seatrial.jobs.rank_output import read_rank
 from seatrial.jobs.result import Attempt, JobResult, Shape
 from seatrial.site.checks import Checks
 from seatrial.site.model import NodeType, Stack, Target

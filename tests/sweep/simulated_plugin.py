@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from seatrial.jobs import desk
-from seatrial.schedulers.nodes import SlurmNodes
+from seatrial.dispatch import runner as desk
+from seatrial.schedulers.slurm.inventory import SlurmNodes
 from tests.sweep.simulation import Hardware, SimulatedSlurm
 
 

@@ -11,18 +11,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seatrial.causes import Cause, Finding
+from seatrial.dispatch.dispatcher import Dispatcher
 from seatrial.hosts import expand_hosts
-from seatrial.jobs.dispatcher import Dispatcher
-from seatrial.jobs.folder import RunFolder
-from seatrial.schedulers.base import Handle, LimitReached, Phase, Rejected, Sighting, Unreachable
-from seatrial.schedulers.nodes import Inventory, Node
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.schedulers.protocol import Handle, JobStatus, LimitReached, Phase, Rejected, Unreachable
+from seatrial.schedulers.slurm.inventory import Inventory, Node
 from seatrial.site.loader import load_site
 from seatrial.sweep.driver import Driver
-from seatrial.sweep.feeder import Feeder
-from seatrial.sweep.fleet import muster
-from seatrial.sweep.probes import Probes
-from seatrial.sweep.readings import Reading, Speed
-from seatrial.sweep.survey import Survey
+from seatrial.sweep.jobs import SweepJobs
+from seatrial.sweep.measurements import Measurement, Speed
+from seatrial.sweep.rounds import GroupSweep
+from seatrial.sweep.selection import select_nodes
+from seatrial.sweep.submission import Feeder
 from seatrial.sweep.verdicts import judge
 
 SITE = """
@@ -199,10 +199,10 @@ class SimulatedSlurm:
 
     def _sighting(self, job):
         if job.started is None:
-            return Sighting(
+            return JobStatus(
                 Handle(job.id), job.name, Phase.PENDING, "PENDING", reason=self.pending_reason or "Resources"
             )
-        return Sighting(Handle(job.id), job.name, Phase.RUNNING, "RUNNING", ",".join(job.nodes))
+        return JobStatus(Handle(job.id), job.name, Phase.RUNNING, "RUNNING", ",".join(job.nodes))
 
     def _post(self, job, kind, status):
         text = f"{job.name}\n{','.join(job.nodes)}\n0 {JOB_SECONDS}\n{status}\n"
@@ -260,9 +260,9 @@ class Simulation:
         self.site = load_site(write_site(folder, hardware.gpus), sets=sets)
         self.folder = RunFolder(Path(folder) / "run")
         self.slurm = SimulatedSlurm(hardware, lambda: self.now, **slurm)
-        (fleet,) = muster(self.site, None, lambda cluster: hardware.inventory())
-        probes = Probes(self.site, self.folder, fleet.target)
-        self.survey = Survey(self.site, fleet, probes, set(selected or hardware.names), last_failed=last_failed)
+        (fleet,) = select_nodes(self.site, None, lambda cluster: hardware.inventory())
+        probes = SweepJobs(self.site, self.folder, fleet.target)
+        self.survey = GroupSweep(self.site, fleet, probes, set(selected or hardware.names), last_failed=last_failed)
         self.verdicts = None
 
     def run(self, *, stop_at=math.inf, tick=5.0):
@@ -321,8 +321,8 @@ class Simulation:
     def _reading(self, nodes):
         measured = self.hardware.measure(nodes)
         if isinstance(measured, str):
-            return Reading(Finding(Cause.PYTHON_PACKAGE_MISSING if measured == BROKEN else Cause.UNKNOWN, measured))
-        return Reading(speeds=tuple(Speed(f"GPU {gpu}", "V100", speed) for gpu, speed in enumerate(measured)))
+            return Measurement(Finding(Cause.PYTHON_PACKAGE_MISSING if measured == BROKEN else Cause.UNKNOWN, measured))
+        return Measurement(speeds=tuple(Speed(f"GPU {gpu}", "V100", speed) for gpu, speed in enumerate(measured)))
 
     def _pass(self, seconds):
         self.now += seconds

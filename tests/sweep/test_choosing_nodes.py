@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.schedulers.nodes import meets, parse_nodes, parse_reservations
+from seatrial.schedulers.slurm.inventory import meets, parse_nodes, parse_reservations
 from seatrial.site.loader import load_site
 from seatrial.site.model import SiteError
-from seatrial.sweep.fleet import muster, parse_hostlist, within_budget
-from seatrial.sweep.memory import read_rota, update_rota
+from seatrial.sweep.selection import parse_hostlist, select_nodes, within_budget
+from seatrial.sweep.state import read_tested_nodes, update_tested_nodes
 
 SINFO = """CLUSTER: lab
 a1|main*|up|idle|ib,old|gpu:v100:4(S:0-1),mps:400|none
@@ -34,7 +34,7 @@ def fleet(admin, monkeypatch):
 
     def make(**node_type):
         site = admin.site({"node_types": {"a": {"cpus": 1, **node_type}}, "stacks": {"t": {"packages": ["torch"]}}})
-        return muster(load_site(site), None, lambda cluster: INVENTORY)[0]
+        return select_nodes(load_site(site), None, lambda cluster: INVENTORY)[0]
 
     return make
 
@@ -94,8 +94,8 @@ def test_a_bad_or_huge_host_list_is_refused(typed):
 def test_a_budget_goes_round_all_usable_nodes(fleet, tmp_path):
     whole, nights = fleet(), []
     for night in range(1, 4):
-        names = [member.name for member in within_budget(whole, 2, read_rota(tmp_path).tested).members]
-        update_rota(tmp_path, dict.fromkeys(names, night == 1), night)
+        names = [member.name for member in within_budget(whole, 2, read_tested_nodes(tmp_path).tested).members]
+        update_tested_nodes(tmp_path, dict.fromkeys(names, night == 1), night)
         nights.append(names)
     assert nights == [["a1", "a10"], ["a1", "a6"], ["a1", "a10"]]
-    assert read_rota(tmp_path).red == set()
+    assert read_tested_nodes(tmp_path).red == set()

@@ -4,8 +4,8 @@ import re
 from datetime import datetime, timezone
 
 from seatrial.causes import Cause
-from seatrial.history.record import CaseRecord, JobRecord, RunRecord
 from seatrial.history.store import History
+from seatrial.record import CaseRecord, JobRecord, RunRecord
 from seatrial.reports import nodes
 from seatrial.reports.html import html_report
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from seatrial.jobs.records import read_rank
+from seatrial.jobs.rank_output import read_rank
 from tests.support.machine import ROOT
 
 EXTENSIONS = {

@@ -1,0 +1,117 @@
+"""A node's GPUs against the site file, as the framework and as the vendor's tool show them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from seatrial.assertions.gpu_tools import Gpu, pci_address, read_tool
+from seatrial.causes import Cause, fail
+from seatrial.jobs.result import JobResult
+from seatrial.site.model import Gpus
+
+_MEMORY_TOLERANCE = 0.10
+"""A "16 GB" card has 16 GiB, 7% more, or with ECC's share taken off 15 GiB, 6% less."""
+_FRAMEWORK_SHARE = 0.75
+"""TensorFlow tells only what it may allocate."""
+
+
+def assert_gpus(result: JobResult, expected: Gpus) -> None:
+    """Both views match the site file, and every GPU multiplied correctly."""
+    __tracebackhide__ = True
+    framework = "PyTorch" if result.target.framework == "torch" else "TensorFlow"
+    for reported, answer in zip(result.facts("gpus"), result.facts("tool"), strict=True):
+        seen = [Gpu(gpu["name"], gpu["memory"], gpu["capability"], pci_address(gpu["pci"])) for gpu in reported]
+        _assert_count(framework, seen, expected, exactly=True)
+        for number, gpu in enumerate(reported):
+            if gpu["error"] != 0:
+                fail(Cause.WRONG_RESULT, f"a matrix product on GPU {number} is off by {gpu['error']:g} from numpy's")
+        tool, listed = answer["tool"], _listed(answer)
+        # Unless Slurm hides them, the tool also lists the GPUs of other jobs on the node.
+        _assert_count(tool, listed, expected, exactly=expected.request == "none")
+        by_address = {gpu.pci: gpu for gpu in listed if gpu.pci}
+        for number, gpu in enumerate(seen):
+            twin = by_address.get(gpu.pci or "", listed[number])
+            _assert_matches(number, {tool: twin, framework: gpu}, expected)
+
+
+def is_model(name: str, model: str) -> bool:
+    """Each word of the model stands in the name: V100 is in "Tesla V100-SXM2", but A10 is not in "A100"."""
+    words = _words(name)
+    runs = {"".join(words[first:last]) for first in range(len(words)) for last in range(first + 1, len(words) + 1)}
+    return "".join(_words(model)) in runs or all(word in runs for word in _words(model))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[a-z0-9]+", text.lower())
+
+
+def _listed(answer: Mapping[str, Any]) -> list[Gpu]:
+    __tracebackhide__ = True
+    tool = answer["tool"]
+    if answer["status"] is None:
+        advice = f"Put {tool} on the job's PATH, with a module or, in a container, a bind."
+        fail(Cause.UNKNOWN, f"{tool} is not installed, so the GPUs cannot be compared with its view", advice=advice)
+    lines = [line for line in f"{answer['output']}\n{answer['errors']}".splitlines() if line.strip()]
+    if answer["status"]:
+        cause = Cause.DRIVER_MISMATCH if any("version mismatch" in line for line in lines) else Cause.GPU_FAULT
+        fail(cause, f"{tool} ended with status {answer['status']}: {lines[0] if lines else 'no output'}", *lines[1:9])
+    for line in lines:
+        if re.search(r"GPU is lost|GPU requires reset|Unknown Error|ERR!", line):
+            fail(Cause.GPU_FAULT, f"{tool} reports a failed GPU: {line}")
+    try:
+        return read_tool(tool, answer["output"])
+    except ValueError as error:
+        fail(Cause.UNKNOWN, f"the output of {tool} cannot be read ({error})", *lines[:8])
+
+
+def _assert_count(viewer: str, gpus: list[Gpu], expected: Gpus, exactly: bool) -> None:
+    __tracebackhide__ = True
+    if len(gpus) < expected.count or (exactly and len(gpus) > expected.count):
+        fail(
+            Cause.GPU_MISMATCH if gpus else Cause.GPU_NOT_VISIBLE,
+            f"{viewer} sees {len(gpus)} GPU{'s' * (len(gpus) != 1)}, but the site file says {expected.count}",
+            *(f"{gpu.name} at {gpu.pci}" for gpu in gpus),
+        )
+
+
+def _assert_matches(number: int, views: dict[str, Gpu], expected: Gpus) -> None:
+    """`views` has the tool's first. A value that one view lacks is judged by the other; one that both lack fails."""
+    __tracebackhide__ = True
+    tool = next(iter(views))
+
+    def judge(what: str, wanted: str, told: dict[str, tuple[str, bool]]) -> None:
+        __tracebackhide__ = True
+        if not told:
+            fail(Cause.GPU_MISMATCH, f"neither {' nor '.join(views)} tells the {what} of GPU {number}")
+        # AMD's names come from several databases, and some say no more than "AMD Radeon Graphics".
+        if expected.vendor == "amd" and what != "memory" and any(right for _, right in told.values()):
+            return
+        for viewer, (found, right) in told.items():
+            if not right:
+                summary = f"{viewer} gives the {what} of GPU {number} as {found}, but the site file says {wanted}"
+                fail(Cause.GPU_MISMATCH, summary)
+
+    if model := expected.model:
+        names = {viewer: (gpu.name, is_model(gpu.name, model)) for viewer, gpu in views.items() if gpu.name}
+        judge("model", model, names)
+    if memory := expected.memory:
+        sizes = {}
+        for viewer, gpu in views.items():
+            if gpu.memory is not None:
+                least = 1 - _MEMORY_TOLERANCE if viewer == tool else _FRAMEWORK_SHARE
+                sizes[viewer] = (_gib(gpu.memory), least <= gpu.memory / memory <= 1 + _MEMORY_TOLERANCE)
+        judge("memory", _gib(memory), sizes)
+    if capability := expected.capability:
+        told = {viewer: gpu.capability for viewer, gpu in views.items() if gpu.capability}
+        judge("capability", capability, {key: (text, _plain(text) == _plain(capability)) for key, text in told.items()})
+
+
+def _plain(capability: str) -> str:
+    """8 is 8.0, and gfx90a:sramecc+:xnack- is gfx90a."""
+    return capability.lower().partition(":")[0].removesuffix(".0")
+
+
+def _gib(size: int) -> str:
+    return f"{size / 2**30:.2f} GiB"

@@ -1,0 +1,63 @@
+"""What the ranks of one job must agree on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from seatrial.causes import Cause, fail
+from seatrial.jobs.rank_output import Rank
+from seatrial.jobs.result import JobResult
+
+
+def assert_alike(result: JobResult, what: str, values: Sequence[object], cause: Cause) -> None:
+    """`values` has one entry a rank. Those that differ from the most common one are named."""
+    __tracebackhide__ = True
+    groups: dict[str, list[Rank]] = {}
+    for rank, value in zip(result.ranks, values, strict=True):
+        groups.setdefault(str(value), []).append(rank)
+    if len(groups) > 1:
+        ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+        views = [f"{value} on {_named(ranks)}" for value, ranks in ordered[:10]]
+        fail(cause, f"the ranks differ in {what}: {views[0]}, but {views[1]}", *views[2:])
+
+
+def assert_collectives(result: JobResult) -> None:
+    """Every rank holds exactly what workloads/trial_collectives.py must produce in a world of this size."""
+    __tracebackhide__ = True
+    world = result.shape.ranks
+    expected = {
+        "allreduce": [sum(rank % 1024 + 1 for rank in range(world))],
+        "allgather": list(range(world)),
+        "broadcast": [world],
+    }
+    for name, right in expected.items():
+        held = zip(result.ranks, result.facts(name), strict=True)
+        wrong = [(rank, values) for rank, values in held if values != right]
+        if wrong:
+            where = _named([rank for rank, _ in wrong])
+            fail(Cause.WRONG_RESULT, f"{name} gave {_listed(wrong[0][1])} on {where}, and not {_listed(right)}")
+
+
+def assert_trained_together(result: JobResult) -> None:
+    """As many replicas took part as were asked for, and all ended with the same weights."""
+    __tracebackhide__ = True
+    expected = max(result.shape.ranks, result.shape.nodes * result.shape.gpus)
+    for rank, replicas in zip(result.ranks, result.facts("replicas"), strict=True):
+        if replicas != expected:
+            cause = Cause.GPU_MISMATCH if result.shape.gpus else Cause.MPI_LAUNCH
+            fail(cause, f"{_named([rank])} trained with {replicas} replicas, and not {expected}")
+    for rank, loss in zip(result.ranks, result.facts("loss"), strict=True):
+        if not math.isfinite(loss):
+            fail(Cause.NOT_CONVERGED, f"the loss is {loss} on {_named([rank])}")
+    assert_alike(result, "their trained weights", result.facts("weights"), Cause.WRONG_RESULT)
+
+
+def _named(ranks: Sequence[Rank]) -> str:
+    names = [f"{rank.number} ({rank.node})" if rank.node else str(rank.number) for rank in ranks[:3]]
+    more = f" and {len(ranks) - 3} more" if len(ranks) > 3 else ""
+    return f"rank{'s' * (len(ranks) > 1)} {', '.join(names)}{more}"
+
+
+def _listed(values: Sequence[float]) -> str:
+    return "[" + ", ".join(f"{value:.10g}" for value in values[:8]) + (", ...]" if len(values) > 8 else "]")

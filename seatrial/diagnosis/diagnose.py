@@ -1,0 +1,60 @@
+"""The gate between a job that has ended and its checks: nothing passes that is not whole."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from seatrial.causes import Cause, Finding
+from seatrial.diagnosis.kills import was_killed
+from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_without_gpu, silent_fallback
+from seatrial.jobs.result import JobResult
+from seatrial.logs import printable
+from seatrial.site.model import SiteSignature
+
+MAX_SUMMARY = 400
+MAX_EVIDENCE = 6000
+"""Characters, in all."""
+
+
+def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Finding | None:
+    """Why the job's results cannot be trusted, or None if they can."""
+    if not _ended_cleanly(result):
+        # Imported late: a healthy job is judged without the signatures.
+        from seatrial.diagnosis.failures import explain_failure
+
+        return _capped(explain_failure(result, signatures))
+    finding = misplaced_ranks(result) or rank_without_gpu(result) or silent_fallback(result)
+    if finding is not None and finding.cause is Cause.GPU_NOT_VISIBLE:
+        from seatrial.diagnosis.failures import explain_missing_gpu
+
+        finding = explain_missing_gpu(result, finding, signatures)
+    return finding and _capped(finding)
+
+
+def _ended_cleanly(result: JobResult) -> bool:
+    attempt, ranks = result.attempt, result.ranks
+    return (
+        attempt.status == 0
+        and attempt.finding is None
+        and attempt.state in ("", "COMPLETED", "COMPLETING", "RUNNING")
+        and "failed" not in result.notes
+        and [rank.number for rank in ranks] == list(range(result.shape.ranks))
+        and all(rank.status == 0 and rank.error is None for rank in ranks)
+        and (not result.shape.records or all(rank.start and rank.ended and not rank.damaged for rank in ranks))
+        and not was_killed(result)
+    )
+
+
+def _capped(finding: Finding) -> Finding:
+    summary = " ".join(printable(finding.summary[: 4 * MAX_SUMMARY]).split())
+    evidence: list[str] = []
+    room = MAX_EVIDENCE
+    for line in finding.evidence:
+        evidence.append(printable(line[: min(room, 2000)]))
+        room -= len(evidence[-1]) + 1
+        if room <= 0:
+            evidence.append("(cut short: the logs have the rest)")
+            break
+    if len(summary) > MAX_SUMMARY:
+        summary = summary[: MAX_SUMMARY - 3] + "..."
+    return Finding(finding.cause, summary, tuple(evidence), finding.advice)

@@ -1,0 +1,169 @@
+"""What a log says: the signatures in it, and which of them is the root."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from seatrial.causes import Cause, Finding
+from seatrial.diagnosis.log_search import Hit, clip, is_harmless, scan
+from seatrial.diagnosis.signatures import Signature, Strength, catalogue, from_site
+from seatrial.site.model import SiteSignature
+
+_PREFIX = re.compile(
+    r"\s*(\d+: |\[\d+(,\d+)?\]<std\w+>:|\[rank\d+\]:|\[?\d{4}-\d\d-\d\d[ T][\d:.,]+[\]:]?( [IWEF] \S+\])?"
+    r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\]|(slurmstepd\S*|srun|sbatch|salloc): (error|fatal):|(\w+\.)+(?=\w+Error\b))"
+)
+_ERROR_LINE = re.compile(
+    r"error\b|exception\b|fatal|fail|abort|denied|not found|no such|cannot|can't|unable to|could not|couldn't|killed",
+    re.IGNORECASE,
+)
+_NOT_AN_ERROR = re.compile(
+    r"^\s+(File|at|raise|return)\b|(?i:warn|\binfo\b|debug|ignor|retry|non.?fatal)|(^|\s)[IW]\d*\s"
+)
+ABOUT_GPUS = re.compile(r"gpu|nvidia|cuda|dnn|blas|device|nccl|rocm", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SignatureMatch:
+    signature: Signature
+    hit: Hit
+
+    @property
+    def cause(self) -> Cause:
+        return self.signature.cause
+
+    @property
+    def strength(self) -> Strength:
+        return self.signature.strength
+
+    def finding(self, *more: str) -> Finding:
+        message = clip(bare(" ".join(self.hit.lines)), 200)
+        summary = self.signature.summary(self.hit.fields, message)
+        return Finding(self.cause, summary, tuple(dict.fromkeys((*self.hit.lines, *more))), self.signature.advice)
+
+
+@dataclass(frozen=True)
+class LogAnalysis:
+    sightings: tuple[SignatureMatch, ...] = ()
+    """Strongest first, and then in the log's order."""
+    tail: tuple[str, ...] = ()
+
+    def __add__(self, later: LogAnalysis) -> LogAnalysis:
+        """Both logs as one. Between equals, this one's sighting wins."""
+        return LogAnalysis(
+            tuple(sorted(self.sightings + later.sightings, key=lambda s: s.strength)), self.tail or later.tail
+        )
+
+    def root(self, weakest: Strength = Strength.ECHO) -> Finding | None:
+        """The strongest sighting, or the one that explains it."""
+        if not self.sightings or self.sightings[0].strength > weakest:
+            return None
+        best = self.sightings[0]
+        deeper = None if best.strength <= Strength.DECISIVE else self.behind(best.cause, *best.hit.lines)
+        return deeper or best.finding()
+
+    def behind(self, cause: Cause, *evidence: str) -> Finding | None:
+        """A cause that would explain this one, as a driver mismatch explains a missing GPU."""
+        for root in catalogue().entries[cause].explained_by:
+            for sighting in self.sightings:
+                if sighting.cause is root and sighting.strength is not Strength.CLUE:
+                    return sighting.finding(*evidence)
+        return None
+
+    def why_no_gpu(self) -> Finding | None:
+        """With a GPU expected, the start-up notices that are normal on a CPU node say why there was none."""
+        if root := self.root(Strength.SITE) or self.behind(Cause.GPU_NOT_VISIBLE):
+            return root
+        # Where there is no device, a missing library is beside the point.
+        for cause in (Cause.GPU_ARCH_UNSUPPORTED, Cause.GPU_NOT_VISIBLE, Cause.CUDA_LIBRARY_MISSING):
+            for sighting in self.sightings:
+                if sighting.cause is cause:
+                    return sighting.finding()
+        return None
+
+    def subject(self) -> Finding | None:
+        """For errors that no signature knows: the cause that the last of them are about, if they are about only one."""
+        notices = [s for s in self.sightings if s.strength in (Strength.WARNING, Strength.CLUE)]
+        survived = [*catalogue().harmless, *catalogue().notices, *(p for s in notices for p in s.signature.match)]
+        errors = [
+            line[0]
+            for line in re.finditer(".+", "\n".join(self.tail))
+            if _ERROR_LINE.search(line[0])
+            and not _NOT_AN_ERROR.search(line[0])
+            and not is_harmless(line.string, *line.span(), survived)
+        ]
+        lines = {
+            cause: line
+            for line in errors[-5:]
+            for cause, entry in catalogue().entries.items()
+            if any(pattern.regex.search(line) for pattern in entry.about)
+        }
+        if len(lines) != 1:
+            return None
+        ((cause, line),) = lines.items()
+        return Finding(cause, f"going only by what the error is about: {clip(bare(line), 200)}", (line,))
+
+    def since_progress(self) -> LogAnalysis:
+        """Without the survivable messages that the program worked on after."""
+        working = [n for n, line in enumerate(self.tail) if any(p.regex.search(line) for p in catalogue().progress)]
+        if not working:
+            return self
+        rest = self.tail[working[-1] :]
+        # Buffered output is written at the exit, so progress after a crash proves nothing.
+        crashes = [
+            s
+            for s in self.sightings
+            if s.cause is Cause.UNKNOWN and not s.signature.survivable and s.strength is Strength.ECHO
+        ]
+        if any(crash.hit.lines[-1] not in map(str.strip, rest) for crash in crashes):
+            return self
+        again = {sighting.signature for sighting in read_log(["\n".join(rest).encode()]).sightings}
+        return LogAnalysis(tuple(s for s in self.sightings if not s.signature.survivable or s.signature in again), rest)
+
+    @property
+    def last_error(self) -> str:
+        """The last line that reads like an error, or else the last line."""
+        errors = [line for line in self.tail if _ERROR_LINE.search(line) and not line.startswith(" ")]
+        return clip(bare((errors or self.tail or [""])[-1]), 200)
+
+
+def read_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = ()) -> LogAnalysis:
+    signatures = [*map(from_site, site), *catalogue().signatures]
+    found = scan(blocks, (p for s in signatures for p in (*s.match, *s.given, *s.unless)), catalogue().harmless)
+    sightings = []
+    for signature in signatures:
+        hits = [found.hits[pattern] for pattern in signature.match if pattern in found.hits]
+        given = not signature.given or any(pattern in found.hits for pattern in signature.given)
+        if hits and given and not any(pattern in found.hits for pattern in signature.unless):
+            sightings.append(SignatureMatch(signature, min(hits, key=lambda hit: (-len(hit.fields), hit.position))))
+    # Once the scheduler has begun to end a job, its ranks complain of all sorts of things.
+    end = min((s.hit.position for s in sightings if s.strength is Strength.ENDING), default=math.inf)
+    sightings = [s for s in sightings if s.hit.position <= end or s.strength is not Strength.ERROR]
+    sightings.sort(key=lambda sighting: (sighting.strength, sighting.hit.position, sighting.cause is Cause.UNKNOWN))
+    return LogAnalysis(tuple(sightings), found.tail)
+
+
+def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *, gpus: bool = False) -> Finding | None:
+    """The cause that a log shows when nothing else is known of its job. None if it looks healthy."""
+    reading = read_log(blocks, site).since_progress()
+    root = reading.root()
+    if root is None or (root.cause is Cause.UNKNOWN and ABOUT_GPUS.search(root.summary)):
+        warned = LogAnalysis(tuple(s for s in reading.sightings if s.strength is Strength.WARNING))
+        root = warned.root(Strength.WARNING) or (reading.why_no_gpu() if gpus else None) or root
+    if root is None or root.cause is Cause.UNKNOWN:
+        root = reading.subject() or root
+    if root is None and any(sighting.cause is Cause.UNKNOWN for sighting in reading.sightings):
+        root = Finding(Cause.UNKNOWN, reading.last_error)
+    if root is not None and root.cause is Cause.UNKNOWN:
+        return Finding(root.cause, root.summary, tuple(dict.fromkeys((*root.evidence, *reading.tail[-8:]))))
+    return root
+
+
+def bare(line: str) -> str:
+    """Without the rank labels, time stamps and source positions that stand before a message."""
+    while match := _PREFIX.match(line):
+        line = line[match.end() :]
+    return " ".join(line.split())

@@ -1,0 +1,170 @@
+"""Finding the first match of each pattern in a log, in one pass and bounded memory.
+
+A regular expression only ever sees a window of a few KB around one of its plain words, so no line is too long and the
+time is linear in the log.
+"""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+from seatrial.diagnosis.patterns import SHORTEST_WORD, Pattern
+from seatrial.logs import printable
+
+REACH = 1000
+"""Bytes on either side of a word that a match may cover."""
+WIDTH = 400
+"""Characters kept of a line."""
+
+_STRIDE = 8 * REACH
+_NOT_TEXT = re.compile(rb"\x1b\[[0-?]{0,64}[@-~]")
+_PASTED_SPACE = "\N{NO-BREAK SPACE}".encode()
+_RECORD = re.compile(rb"\n@seatrial(?:-job)? [^\n]*")
+# What srun, mpirun, horovodrun, torchrun and Ray put before each line of a process.
+_LABEL = rb"( {0,4}\d{1,6}: |\[[\w,]{1,20}\](?:<std\w{3}>:|: )|\(\w{1,40} pid=[^)\n]{1,40}\) |)"
+# Python prints these for a failing destructor, exit handler, finalizer, log handler or .pth file, and goes on.
+# Every line must have the first one's label, so that another rank's error is not taken for its end.
+_IGNORED_EXCEPTION = re.compile(
+    rb"\n" + _LABEL + rb"(?:(?:Exception ignored |Error in atexit\.|--- Logging error ).{0,400}\n\1"
+    rb"(?:Traceback .{0,40}\n\1(?:  .{0,400}\n\1){0,100}\S|\w{1,60}Error: ).{0,400}"
+    rb"|Traceback .{0,40}\n\1  .{0,400} in (?:_run_finalizers|_exitfunc)\n\1(?:  .{0,400}\n\1){0,100}\S.{0,400}"
+    rb"|Error processing line \d{1,9} of .{0,400}\n\1(?:(?:  .{0,400})?\n\1){0,100}Remainder of file ignored)"
+)
+_ONLY_LETTERS = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for byte in range(256))
+
+
+@dataclass(frozen=True)
+class Hit:
+    position: int
+    """Of the start of its line: good only for ordering the hits of one log."""
+    lines: tuple[str, ...]
+    fields: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Scan:
+    hits: Mapping[Pattern, Hit]
+    tail: tuple[str, ...]
+    """The last lines that are not records."""
+
+
+def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequence[Pattern] = ()) -> Scan:
+    hits: dict[Pattern, Hit] = {}
+    wanted = set(patterns)
+    text, offset = b"", 0
+    for block, following in pairwise(chain(blocks, [b""])):
+        # A message may lie across the join of two blocks, so what is near the join is judged with the second.
+        kept = _from_line_start(text[-4 * REACH :]) if len(text) > 4 * REACH else text
+        offset += len(text) - len(kept)
+        text = _IGNORED_EXCEPTION.sub(b"\n", b"\n" + kept + _without_records(block))[1:]
+        for pattern, hit in _search(text, offset, wanted - hits.keys(), harmless):
+            if not following or hit.position < offset + len(text) - REACH:
+                hits[pattern] = hit
+    last = printable(text[-8 * REACH :].decode("utf-8", "replace")).split("\n")
+    return Scan(hits, tuple(clip(line.rstrip()) for line in last if line.strip())[-40:])
+
+
+def clip(line: str, width: int = WIDTH) -> str:
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def _from_line_start(text: bytes) -> bytes:
+    return text[text.find(b"\n", 0, 2 * REACH) + 1 :]
+
+
+def _without_records(block: bytes) -> bytes:
+    text = _RECORD.sub(b"\n", b"\n" + block)[1:]
+    return _NOT_TEXT.sub(b"", text).replace(b"\r\n", b"\n").replace(b"\r", b"\n").replace(_PASTED_SPACE, b" ")
+
+
+def _search(
+    text: bytes, offset: int, patterns: Iterable[Pattern], harmless: Sequence[Pattern]
+) -> Iterator[tuple[Pattern, Hit]]:
+    lower = text.lower()
+    vocabulary = _vocabulary(lower)
+    for pattern in patterns:
+        if _may_match(pattern, vocabulary):
+            if pattern.verbatim:
+                hit = _first_in_lines(pattern, text, offset)
+            else:
+                hits = (_first_near(anchor, pattern, text, lower, offset, harmless) for anchor in pattern.anchors)
+                hit = min(filter(None, hits), key=lambda hit: hit.position, default=None)
+            if hit:
+                yield pattern, hit
+
+
+def _vocabulary(lower: bytes) -> bytes:
+    """Logs repeat themselves, so their distinct words are far quicker to look through than they are."""
+    # No message lies in the middle of a long stretch without a space.
+    runs = (run if len(run) <= 2 * REACH else run[:REACH] + b" " + run[-REACH:] for run in set(lower.split()))
+    words = set(b" ".join(runs).translate(_ONLY_LETTERS).split())
+    return b" ".join(word for word in words if len(word) >= SHORTEST_WORD)
+
+
+def _may_match(pattern: Pattern, lower: bytes) -> bool:
+    return all(word in lower for word in pattern.words) and all(
+        any(word in lower for word in choice) for choice in pattern.choices
+    )
+
+
+def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> Hit | None:
+    for line in text.decode("utf-8", "replace").split("\n"):
+        for start in range(0, len(line), REACH):
+            if match := pattern.regex.search(line[start : start + 2 * REACH]):
+                return _hit(match, offset)
+        offset += len(line) + 1
+    return None
+
+
+def _first_near(
+    anchor: bytes, pattern: Pattern, text: bytes, lower: bytes, offset: int, harmless: Sequence[Pattern]
+) -> Hit | None:
+    at = lower.find(anchor)
+    while at >= 0:
+        # Words that stand close together share a window, so that little is read twice.
+        last = lower.rfind(anchor, at, at + _STRIDE)
+        start, end = max(0, at - REACH), last + 2 * REACH
+        if start:
+            start = lower.find(b"\n", start, at) + 1 or start
+        end = max(lower.rfind(b"\n", last + REACH, end), 0) or end
+        if _may_match(pattern, lower[start:end]):
+            # Latin-1 keeps one character a byte, and so positions comparable.
+            for match in pattern.regex.finditer(text[start:end].decode("latin-1")):
+                if not is_harmless(match.string, *_line_bounds(match), (*pattern.not_in, *harmless)):
+                    return _hit(match, offset + start, "latin-1")
+        at = lower.find(anchor, last + 1)
+    return None
+
+
+def _line_bounds(match: re.Match[str]) -> tuple[int, int]:
+    end = match.string.find("\n", max(match.start(), match.end() - 1))
+    return match.string.rfind("\n", 0, match.start()) + 1, len(match.string) if end < 0 else end
+
+
+def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) -> bool:
+    """Whether a harmless message lies in `text[start:end]`, or runs into it from the lines around."""
+    spans = ((start, end), (max(0, start - REACH), end + REACH))
+    own, wider = ((span, text[slice(*span)].encode("latin-1", "replace").lower()) for span in spans)
+    for pattern in harmless:
+        span, lower = wider if r"\n" in pattern.text else own
+        if _may_match(pattern, lower) and any(
+            match.end() > start and match.start() < end for match in pattern.regex.finditer(text, *span)
+        ):
+            return True
+    return False
+
+
+def _hit(match: re.Match[str], offset: int, encoding: str = "utf-8") -> Hit:
+    def shown(text: str) -> str:
+        return printable(text.encode(encoding).decode("utf-8", "replace")).strip()
+
+    start, end = _line_bounds(match)
+    first = start if match.start() - start < WIDTH * 3 // 4 else match.start() - WIDTH // 4
+    lines = [clip(shown(line)) for line in match.string[first:end].split("\n") if line.strip()]
+    fields = {name: clip(" ".join(shown(value).split()), 200) for name, value in match.groupdict().items() if value}
+    fields = {name: value.rstrip(".") or value for name, value in fields.items()}
+    return Hit(offset + start, tuple(lines if len(lines) <= 6 else [*lines[:3], *lines[-3:]]), fields)

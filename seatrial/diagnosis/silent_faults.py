@@ -1,0 +1,165 @@
+"""What can be wrong with a job in which every rank succeeded."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from seatrial.causes import Cause, Finding
+from seatrial.hosts import fold_hosts
+from seatrial.jobs.rank_output import Rank
+from seatrial.jobs.result import JobResult
+from seatrial.logs import file_blocks
+
+_NETWORK = re.compile(rb"NCCL INFO Using network ([ -~]{1,60})|NCCL INFO [ -~]{0,120}? via NET/([\w ]{1,40})")
+_TRANSPORTS = {"infiniband": re.compile(r"^IB|UCX", re.IGNORECASE), "libfabric": re.compile(r"(?i)libfabric|OFI")}
+
+
+def rank_name(rank: Rank) -> str:
+    return f"rank {rank.number} on {rank.node}" if rank.node else f"rank {rank.number}"
+
+
+def misplaced_ranks(result: JobResult) -> Finding | None:
+    """Ranks that did not form the one world that was asked for."""
+    shape = result.shape
+    started = [(rank, rank.start) for rank in result.ranks if rank.start]
+    evidence = tuple(f"{rank_name(rank)} is rank {start.rank} of {start.world}" for rank, start in started[:16])
+    for rank, start in started:
+        if start.world != shape.ranks:
+            summary = f"{shape.ranks} ranks were launched, but {rank_name(rank)} is in a world of {start.world}"
+            return Finding(Cause.MPI_LAUNCH, summary, evidence)
+    numbers = {start.rank for _, start in started}
+    if len(numbers) < len(started) or not numbers <= set(range(shape.ranks)):
+        return Finding(Cause.MPI_LAUNCH, f"the ranks did not number themselves 0 to {shape.ranks - 1}", evidence)
+    hosts = sorted({rank.host for rank in result.ranks})
+    placed = shape.launched and not shape.local and len(result.ranks) == shape.ranks and all(hosts)
+    if placed and len(hosts) != shape.nodes:
+        summary = f"the ranks ran on {len(hosts)} host(s), {fold_hosts(hosts)}, not on {shape.nodes}"
+        return Finding(Cause.MPI_LAUNCH, summary, evidence)
+    return None
+
+
+def rank_without_gpu(result: JobResult) -> Finding | None:
+    for rank in result.ranks if result.shape.gpus else ():
+        devices = rank.start.devices if rank.start else None
+        if devices is not None and (not devices or any(device.kind != "gpu" for device in devices)):
+            evidence = _variables(rank, "VISIBLE_DEVICES")
+            return Finding(Cause.GPU_NOT_VISIBLE, f"{rank_name(rank)} computed on the CPU, not on a GPU", evidence)
+    return None
+
+
+def silent_fallback(result: JobResult) -> Finding | None:
+    """Right answers, got in a way that the site did not intend."""
+    for look in (_user_package, _unlike_ranks, _no_nccl, _shared_gpu, _too_few_cpus, _slow_transport):
+        if finding := look(result):
+            return finding
+    return None
+
+
+def _user_package(result: JobResult) -> Finding | None:
+    if "PYTHONUSERBASE" in result.target.stack.env:
+        return None
+    for rank in result.ranks:
+        folder = str(rank.machine.get("user_site") or "")
+        # A module may point PYTHONUSERBASE at its own tree, which is then no user's folder.
+        for package, path in rank.start.paths.items() if rank.start and "/.local" in folder else ():
+            if str(path).startswith(folder.rstrip("/") + "/"):
+                return Finding(
+                    Cause.VERSION_MISMATCH,
+                    f"{package} came from {folder}, not from the stack",
+                    (f"{rank_name(rank)} imported {path}",),
+                    "Remove that copy, or have the module set PYTHONNOUSERSITE=1. If it is meant to be used, "
+                    "name its folder as PYTHONUSERBASE under the stack's env.",
+                )
+    return None
+
+
+def _unlike_ranks(result: JobResult) -> Finding | None:
+    seen: dict[str, dict[str, list[Rank]]] = defaultdict(lambda: defaultdict(list))
+    for rank in result.ranks:
+        versions = {"python": rank.machine.get("python"), **(rank.start.versions if rank.start else {})}
+        for name, version in {"driver": rank.machine.get("driver"), **versions}.items():
+            if version:
+                seen[name][str(version)].append(rank)
+    for name, groups in seen.items():
+        if len(groups) > 1 and (name != "driver" or result.shape.gpus):
+            which = "; ".join(f"{version} on {_places(ranks)}" for version, ranks in groups.items())
+            cause = Cause.DRIVER_MISMATCH if name == "driver" else Cause.VERSION_MISMATCH
+            advice = "Bring the nodes to one image: the odd one has probably missed an update."
+            return Finding(cause, f"the ranks differ in their {name} version: {which}", advice=advice)
+    return None
+
+
+def _no_nccl(result: JobResult) -> Finding | None:
+    for rank in result.ranks if result.target.stack.expect.nccl else ():
+        if rank.start and not rank.start.build.get("nccl_built", True):
+            evidence = (f"{rank_name(rank)} reports {dict(rank.start.build)}",)
+            if result.target.framework == "torch" and "horovod" not in rank.start.versions:
+                return Finding(Cause.SLOW_TRANSPORT, "PyTorch was built without NCCL, which is expected", evidence)
+            advice = "Rebuild Horovod with HOROVOD_GPU_OPERATIONS=NCCL and pip's --no-cache-dir."
+            return Finding(Cause.HOROVOD_BUILD, "Horovod was built without NCCL, which is expected", evidence, advice)
+    return None
+
+
+def _shared_gpu(result: JobResult) -> Finding | None:
+    shape = result.shape
+    users: dict[tuple[object, str], Rank] = {}
+    for rank in result.ranks if shape.gpus >= shape.ranks_per_node else ():
+        node = rank.number // shape.ranks_per_node if shape.local else rank.host
+        for device in (rank.start and rank.start.devices) or ():
+            if device.kind == "gpu" and device.uuid:
+                other = users.setdefault((node, device.uuid), rank)
+                if other is not rank:
+                    summary = f"ranks {other.number} and {rank.number} share GPU {device.uuid} on {rank.node}"
+                    evidence = (*_variables(other, "VISIBLE_DEVICES"), *_variables(rank, "VISIBLE_DEVICES"))
+                    return Finding(Cause.BAD_BINDING, summary, evidence)
+    return None
+
+
+def _too_few_cpus(result: JobResult) -> Finding | None:
+    asked = result.shape.cpus
+    for rank in result.ranks:
+        bound, present = rank.machine.get("cpus"), rank.machine.get("machine_cpus")
+        if asked and isinstance(bound, int) and bound < min(asked, present or asked):
+            summary = f"{rank_name(rank)} may use {bound} CPU(s), but {asked} were asked for"
+            return Finding(Cause.BAD_BINDING, summary, (f"the node has {present} CPUs",))
+    return None
+
+
+def _slow_transport(result: JobResult) -> Finding | None:
+    expected = result.target.stack.expect.transport
+    if expected is None or result.shape.nodes < 2 or result.shape.local:
+        return None
+    confirmed = False
+    for rank in result.ranks:
+        for block in file_blocks(rank.log):
+            for match in _NETWORK.finditer(block):
+                network = (match[1] or match[2]).decode().strip()
+                if not _TRANSPORTS[expected].search(network):
+                    summary = f"NCCL used {network}, not {expected}, for {rank_name(rank)}"
+                    evidence = (match[0].decode(), *_variables(rank, "NCCL_", "FI_"))
+                    return Finding(Cause.SLOW_TRANSPORT, summary, evidence)
+                confirmed = True
+    # A workload that describes no framework's build may have no use for NCCL.
+    builds = [rank.start.build for rank in result.ranks if rank.start and rank.start.devices and rank.start.build]
+    if confirmed or not result.shape.gpus or not builds:
+        return None
+    if not all(build.get("nccl_built", True) for build in builds):
+        summary = f"NCCL over {expected} is expected, but the stack was built without NCCL"
+        return Finding(Cause.SLOW_TRANSPORT, summary, (f"its build is {dict(builds[0])}",))
+    return Finding(
+        Cause.UNKNOWN,
+        f"{expected} is expected, but NCCL did not say which network it used",
+        _variables(result.ranks[0], "NCCL_"),
+        "Let NCCL_DEBUG be INFO and NCCL_DEBUG_FILE be unset, or drop expect.transport from the stack.",
+    )
+
+
+def _places(ranks: list[Rank]) -> str:
+    return fold_hosts(sorted({rank.node for rank in ranks if rank.node})) or f"rank {ranks[0].number}"
+
+
+def _variables(rank: Rank, *parts: str) -> tuple[str, ...]:
+    env: Mapping[str, str] = rank.machine.get("env") or {}
+    return tuple(f"rank {rank.number} has {name}={env[name]}" for name in env if any(part in name for part in parts))

@@ -1,0 +1,1 @@
+"""Submitting allocations, following them and their jobs, and cancelling them."""

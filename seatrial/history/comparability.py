@@ -1,0 +1,43 @@
+"""What makes two runs of a check comparable."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+
+from seatrial.environment import looks_secret
+from seatrial.jobs.job import Job
+from seatrial.jobs.result import Shape
+from seatrial.site.checks import Check
+from seatrial.site.model import Stack, id_part
+
+# In a bundled check these say what passes, which other jobs there are, and how carefully it measures.
+# Its size is taken from the job, so that writing a default down changes nothing.
+_NOT_WORK = ("min_", "max_", "nodes", "ranks_per_node", "warmup", "rounds", "steps", "seed")
+
+
+def work_of(job: Job, shape: Shape) -> dict[str, str]:
+    """The settings that shape a job's speeds: not its thresholds, and not the stack, whose effect is what is sought."""
+    options = dict(job.options.options() if isinstance(job.options, Check) else job.options)
+    if isinstance(job.options, Check):
+        options = {name: value for name, value in options.items() if not name.startswith(_NOT_WORK)}
+    work = {str(name): _text(value) for name, value in options.items() if not looks_secret(str(name))}
+    # A command line may hold a secret.
+    program = Path(job.workload).name if job.workload else f"command {_digest(' '.join((job.run or '').split()))}"
+    size = {"nodes": shape.nodes, "ranks a node": shape.ranks_per_node, "GPUs a node": shape.gpus, "CPUs": shape.cpus}
+    return work | {name: str(value) for name, value in size.items()} | {"program": program}
+
+
+def family_of(case_id: str, stack: Stack) -> str:
+    """The id that a check would have, had a module pattern not put a version into its stack's name."""
+    return case_id.replace(f"{id_part(stack.name)}@", f"{id_part(stack.origin)}@", 1) if stack.origin else ""
+
+
+def _text(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+    return text if len(text) <= 80 and text.isprintable() and "@" not in text else _digest(text)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]

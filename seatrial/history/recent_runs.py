@@ -1,0 +1,228 @@
+"""What a site's recent runs say about each check: its baselines, its trends, and when it last passed."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from seatrial.history.baseline import LEARNING_RUNS, WINDOW, learn
+from seatrial.history.fingerprint import Fingerprint, describe, differences, unseen
+from seatrial.history.store import Acceptance, AcceptedLevel, History
+from seatrial.record import Baseline, CaseRecord, MetricRecord, RunRecord, TrendPoint
+
+MIN_RUNS_READ = 40
+MAX_RUNS_READ = 200
+MAX_BYTES_READ = 4 * 2**20
+"""Beyond the first MIN_RUNS_READ records."""
+TREND_POINTS = 60
+MAX_TRENDS = 400
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    id: str
+    started: datetime
+    fingerprints: Mapping[str, Fingerprint]
+
+
+@dataclass(frozen=True, slots=True)
+class _Point:
+    run: _Run
+    target: str
+    passed: bool
+    work: Mapping[str, str]
+    metric: MetricRecord
+
+
+def comparable(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    """A setting that only one side knows came with a later release, and does not make the work another."""
+    return one == other or all(other.get(key, value) == value for key, value in one.items())
+
+
+def read_recent_runs(history: History, this_run: str = "") -> RecentRuns:
+    """Reads a bounded number of records, however long the history. Each carries forward what outlasts them."""
+
+    def recent() -> Iterator[RunRecord]:
+        for count, record in enumerate(history.newest_first(), 1):
+            if record.id != this_run:
+                yield record
+            if count >= MAX_RUNS_READ or (count >= MIN_RUNS_READ and history.bytes_read > MAX_BYTES_READ):
+                return
+
+    return RecentRuns(recent(), history.acceptances(), history)
+
+
+class RecentRuns:
+    def __init__(
+        self, newest_first: Iterable[RunRecord], acceptances: Sequence[Acceptance] = (), history: History | None = None
+    ) -> None:
+        self._history = history
+        self._points: dict[tuple[str, str], list[_Point]] = defaultdict(list)
+        self._last_passed: dict[str, tuple[str, str]] = {}
+        self._families: dict[str, set[str]] = defaultdict(set)
+        self._runs: dict[str, _Run | None] = {}
+        self._accepted: dict[tuple[str, str], list[tuple[Acceptance, AcceptedLevel]]] = defaultdict(list)
+        self._stack_changes: dict[tuple[str, str, str, str], str] = {}
+        for record in newest_first:
+            self._note(record)
+        for acceptance in acceptances:
+            for level in acceptance.levels:
+                self._accepted[level.case, level.metric].append((acceptance, level))
+
+    def baseline(self, case: CaseRecord, metric: MetricRecord) -> Baseline:
+        own = self._baseline(case.id, case, metric)
+        if own.level is not None:
+            return own
+        for sibling in self._siblings(case):
+            borrowed = self._baseline(sibling, case, metric)
+            if borrowed.level is not None:
+                lent = self._series(sibling, case, metric)
+                source = lent[-1].target if lent else sibling
+                return borrowed.model_copy(update={"borrowed_from": source, "accepted": ""})
+        return own
+
+    def with_changes(self, record: RunRecord) -> RunRecord:
+        """Each failure gets what changed since it passed. After an error the stack is not what is in doubt."""
+
+        def dated(case: CaseRecord) -> CaseRecord:
+            last_passed, changes = self.since(case, record.fingerprints.get(case.target, {}))
+            changes = changes if case.outcome == "failure" else ""
+            return case.model_copy(update={"last_passed": last_passed, "changes": changes})
+
+        cases = tuple(case if case.outcome == "passed" else dated(case) for case in record.cases)
+        return record.model_copy(update={"cases": cases})
+
+    def with_trends(self, record: RunRecord) -> RunRecord:
+        """For at most MAX_TRENDS metrics: regressions, then the other speeds, then the rest."""
+        found = [(case, metric) for case in record.cases for metric in case.metrics]
+        chosen = sorted(found, key=lambda pair: (not pair[1].regressed, not pair[1].better, not pair[0].red))
+        trends = {(case.id, metric.name): self._trend(record, case, metric) for case, metric in chosen[:MAX_TRENDS]}
+
+        def drawn(case: CaseRecord) -> CaseRecord:
+            metrics = (m.model_copy(update={"trend": trends.get((case.id, m.name), ())}) for m in case.metrics)
+            return case.model_copy(update={"metrics": tuple(metrics)})
+
+        names = {name for name, _ in trends}
+        return record.model_copy(update={"cases": tuple(drawn(c) if c.id in names else c for c in record.cases)})
+
+    def _trend(self, record: RunRecord, case: CaseRecord, metric: MetricRecord) -> tuple[TrendPoint, ...]:
+        """The comparable measurements of recent runs, and then this run's."""
+        points = self._series(case.id, case, metric)
+        if metric.baseline and metric.baseline.borrowed_from:
+            lent = (self._series(sibling, case, metric) for sibling in self._siblings(case))
+            start = points[0].run.started.timestamp() if points else float("inf")
+            points = [point for point in next(filter(None, lent), []) if point.run.started.timestamp() < start] + points
+        now = _Run(record.id, record.started, record.fingerprints)
+        points = [*points, _Point(now, case.target, case.outcome == "passed", case.work, metric)][-TREND_POINTS:]
+        reasons = {acceptance.run: acceptance.reason for acceptance, _ in self._acceptances(case.id, case, metric)}
+        return tuple(
+            TrendPoint(
+                time=point.run.started,
+                value=point.metric.value,
+                passed=point.passed,
+                change=self._stack_change(before, point),
+                accepted=reasons.get(point.run.id, ""),
+            )
+            for before, point in zip([points[0], *points], points, strict=False)
+            if point.metric.value is not None
+        )
+
+    def since(self, case: CaseRecord, fingerprint: Fingerprint) -> tuple[str, str]:
+        """The id of the last run in which the check passed, and how the stack differs from then. Empty if none."""
+        for name in (case.id, *self._siblings(case)):
+            run_id, target = self._last_passed.get(name, ("", ""))
+            run = self._run(run_id) if run_id else None
+            if run is None:
+                continue
+            before = run.fingerprints.get(target, {})
+            if changes := differences(before, fingerprint):
+                words = describe(changes)
+            elif stage := unseen(before, fingerprint):
+                words = f"the stack could not be compared, as the job did not get as far as {stage}"
+            elif case.node:
+                words = "the stack of a single node is not recorded"
+            else:
+                words = "no change was seen in the stack"
+            where = "" if target == case.target else f", when {target} passed"
+            return run_id if name == case.id else "", f"since {run.started:%Y-%m-%d}{where}: {words}"
+        return self._last_passed.get(case.id, ("", ""))[0], ""
+
+    def _note(self, record: RunRecord) -> None:
+        if record.trial:
+            return
+        run = self._runs[record.id] = _Run(record.id, record.started, record.fingerprints)
+        for case in record.cases:
+            passed = case.outcome == "passed"
+            if passed or case.last_passed:
+                self._last_passed.setdefault(case.id, (record.id if passed else case.last_passed, case.target))
+            if case.family:
+                self._families[case.family].add(case.id)
+            for metric in case.metrics:
+                self._points[case.id, metric.name].append(_Point(run, case.target, passed, case.work, metric))
+
+    def _run(self, run_id: str) -> _Run | None:
+        if run_id not in self._runs:
+            record = self._history.get(run_id) if self._history else None
+            self._runs[run_id] = _Run(record.id, record.started, record.fingerprints) if record else None
+        return self._runs[run_id]
+
+    def _series(self, name: str, case: CaseRecord, metric: MetricRecord) -> list[_Point]:
+        """Oldest first."""
+        return [
+            point
+            for point in reversed(self._points.get((name, metric.name), []))
+            if (point.metric.unit, point.metric.better) == (metric.unit, metric.better)
+            and comparable(point.work, case.work)
+        ]
+
+    def _acceptances(self, name: str, case: CaseRecord, metric: MetricRecord) -> list[tuple[Acceptance, AcceptedLevel]]:
+        found = self._accepted.get((name, metric.name), [])
+        return [(a, level) for a, level in found if level.unit == metric.unit and comparable(level.work, case.work)]
+
+    def _baseline(self, name: str, case: CaseRecord, metric: MetricRecord) -> Baseline:
+        points = self._series(name, case, metric)
+        good = [(p.run.started.timestamp(), p.metric.value) for p in points if p.passed and p.metric.value is not None]
+        values, fresh, accepted = [value for _, value in good], None, ""
+        if acceptances := self._acceptances(name, case, metric):
+            acceptance, level = acceptances[-1]
+            cut, accepted = acceptance.started.timestamp(), acceptance.run
+            after = [*level.values, *(value for time, value in good if time > cut)]
+            values, fresh = [*(value for time, value in good if time < cut), *after], len(after)
+        carried = next(
+            (
+                b
+                for p in reversed(points)
+                if (b := p.metric.baseline) and b.level is not None and b.accepted == accepted
+            ),
+            None,
+        )
+        # Its runs are older than what was read: a check that stays red must not become a learner again, and pass.
+        if carried and fresh is None and len(values) < LEARNING_RUNS:
+            return carried
+        best = carried.best if carried else None
+        learnt = learn(values[-WINDOW:], metric.better or "higher", best=best, accepted=fresh)
+        return learnt.model_copy(update={"accepted": accepted})
+
+    def _siblings(self, case: CaseRecord) -> list[str]:
+        """The same check on the stack's older module versions, the nearest first.
+
+        Not on newer ones: an old version that is slower than its successor has not regressed.
+        """
+        others = self._families.get(case.family, set())
+        older = sorted((name for name in others if _natural(name) < _natural(case.id)), key=_natural, reverse=True)
+        # The family's name is the check's id from before its stack had a pattern.
+        return [*older, case.family] if case.family else []
+
+    def _stack_change(self, before: _Point, after: _Point) -> str:
+        key = before.run.id, before.target, after.run.id, after.target
+        if key not in self._stack_changes:
+            old, new = (point.run.fingerprints.get(point.target, {}) for point in (before, after))
+            self._stack_changes[key] = describe(differences(old, new), most=3)
+        return self._stack_changes[key]
+
+
+def _natural(name: str) -> list[tuple[str, int]]:
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)]

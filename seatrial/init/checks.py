@@ -1,0 +1,35 @@
+"""The `checks` of a draft: only where the defaults would not fit its nodes or its job script."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from seatrial.init.draft import Draft, NodeDraft, StackDraft
+
+
+def checks_for(draft: Draft, node: NodeDraft) -> dict[str, Any]:
+    stacks = [stack for stack in draft.stacks if stack.runs_on(node)]
+    collective = any(map(_has_collectives, stacks))
+    gpus = node.gpus.count if node.gpus else 0
+    if draft.geometry is None:
+        return _collectives(1, None, gpus) if collective and node.most_nodes == 1 else {}
+    nodes, ranks = draft.geometry.nodes, draft.geometry.ranks_per_node
+    layout = {"nodes": nodes} | ({"ranks_per_node": ranks} if ranks else {})
+    several = nodes * (ranks or 1) > 1
+    checks: dict[str, Any] = {"imports": layout} if several else {}
+    # Horovod and PyTorch's DDP have a rank for each GPU, where one TensorFlow worker can drive them all.
+    workers = any("tensorflow" in stack.packages for stack in stacks) and (not collective or (ranks or gpus) < gpus)
+    if workers and (several or gpus > 1):
+        checks["multi_worker"] = dict(layout)
+    return checks | (_collectives(nodes, ranks, gpus) if collective else {})
+
+
+def _has_collectives(stack: StackDraft) -> bool:
+    return "torch" in stack.packages or {"tensorflow", "horovod"} <= stack.packages.keys()
+
+
+def _collectives(nodes: int, ranks: int | None, gpus: int) -> dict[str, Any]:
+    own = {"ranks_per_node": ranks} if ranks and ranks != (gpus or 1) else {}
+    # A sum over one rank could not fail.
+    allreduce = {"nodes": nodes} | own if nodes * (ranks or gpus or 1) > 1 else False
+    return {"allreduce": allreduce, "throughput": {"nodes": sorted({1, nodes})} | own}

@@ -1,0 +1,1 @@
+"""`seatrial init --from`: a draft from a job script, which is read and never run."""

@@ -1,0 +1,283 @@
+"""Following a job script's commands, without running them, up to the one that starts its program."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from seatrial.environment import looks_secret
+from seatrial.init.draft import LeftOut
+from seatrial.init.from_script.launch import Launch, read_launch
+from seatrial.init.from_script.shell import Statement
+from seatrial.init.from_script.steps import Key, Step, export_step, module_steps, step_of, unset_step
+from seatrial.init.from_script.words import Variable, Word, arguments, mentions, value_of
+
+MAX_WORDS = 10_000
+MAX_STEPS = 500
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.A | re.S)
+_ALREADY_EXPORTED = ("PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "MODULEPATH")
+_CONDAS = ("conda", "mamba", "micromamba")
+_PREPARING = ("export", "unset", "module", "ml", "source", ".", "ulimit", "spack", "eval", *_CONDAS)
+_HARMLESS = ("[", "[[", "test", "echo", "printf", "true", ":", "case", "for")
+_CHORES = {
+    *("set", "shopt", "trap", "exit", "wait", "sleep", "date", "hostname", "pwd", "env", "printenv", "which", "umask"),
+    *("mkdir", "cp", "mv", "rm", "ln", "ls", "cat", "tar", "rsync", "touch", "nvidia-smi", "scontrol", "srun", "unset"),
+    *("module", "ml", *_HARMLESS),
+}
+_CONDA_HOOK = re.compile(r"\$\((conda|micromamba) +(shell[. ](bash +)?hook|info +--base)")
+_LOGIN_FILES = re.compile(r"/etc/profile(\.d/.*)?|/usr/share/(lmod|[Mm]odules)/.*|\$\{MODULESHOME\}/init/bash")
+_NO_EFFECT = "no part of the environment"
+_SECRET = "looks like a secret: name it in pass_env if the checks need it"
+
+
+class TooLarge(Exception):
+    """Its text is the limit that the script passes."""
+
+
+@dataclass
+class Body:
+    steps: list[Step] = field(default_factory=list)
+    launch: Launch | None = None
+    left_out: list[LeftOut] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    assigned: set[str] = field(default_factory=set)
+
+
+def read_body(statements: Sequence[Statement], folder: Path) -> Body:
+    """`folder` is where the script is taken to be submitted from."""
+    rehearsal = _Reader(folder)
+    weights = [rehearsal.read(statement) for statement in statements]
+    best = weights.index(max(weights)) if any(weights) else len(statements)
+    reader = _Reader(folder)
+    for statement in statements[: best + 1]:
+        reader.read(statement, launching=any(weights) and statement is statements[best])
+    reader.body.left_out += [LeftOut(each.line, each.text, "after the program") for each in statements[best + 1 :]]
+    return reader.body
+
+
+def absolute(path: Word, folder: Word) -> Word:
+    if not path.parts or not isinstance(path.parts[0], str) or path.parts[0].startswith("/"):
+        return path
+    joined = Word.of(*folder.parts, "/", *path.parts)
+    return Word.of(os.path.normpath(str(joined))) if len(joined.parts) == 1 else joined
+
+
+def _is_secret(name: str, value: Word) -> bool:
+    """TOKENIZERS_PARALLELISM=false is none, and nor is MAX_TOKENS=4096."""
+    return looks_secret(name) and not re.fullmatch(r"true|false|yes|no|[0-9]{1,5}", str(value), re.I)
+
+
+class _Reader:
+    def __init__(self, folder: Path) -> None:
+        self.body = Body()
+        self._folder = Word.of(str(folder))
+        self._locals = {"SLURM_SUBMIT_DIR": self._folder, "PWD": self._folder}
+        """Variables that the script does not export. Their values are filled in wherever they are used."""
+        self._exported: dict[str, Word] = {}
+        self._words = 0
+        self._in_job: set[str] = set()
+        """Those whose value only the job will know."""
+
+    def read(self, statement: Statement, *, launching: bool = False) -> int:
+        """Returns the weight of the likeliest launch in it."""
+        guarded = statement.joins[-1:] == ["||"] and statement.commands[-1][0] in ("exit", "true", ":", "echo")
+        commands = statement.commands[: len(statement.commands) - guarded]
+        certain = not statement.block and set(statement.joins[: len(statement.joins) - guarded]) <= {"&&"}
+        certain &= len(commands) < 2 or not any(words[0] in _HARMLESS for words in commands[:-1])
+        launches = [read_launch(self._counted(words), statement.line) for words in commands]
+        weights = [0 if statement.function else launch.weight for launch in launches]
+        if launching:
+            chosen = weights.index(max(weights))
+            commands = commands[:chosen]
+            if not certain and any(words[0] in _PREPARING for words in commands):
+                self.body.doubts.append(f"Line {statement.line} also changes the environment; that was left out.")
+        if certain:
+            reasons = [reason for words in commands if (reason := self._command(words, statement.line))]
+            if reasons:
+                text = statement.text if len(statement.commands) == 1 else f"part of {statement.text}"
+                self.body.left_out.append(LeftOut(statement.line, text, reasons[0]))
+        elif not launching:
+            self._block(statement)
+        if launching:
+            self._start(statement.commands[chosen], statement.line)
+        return max(weights, default=0)
+
+    @property
+    def _known(self) -> Mapping[str, Word]:
+        return ChainMap(self._locals, self._exported)
+
+    def _counted(self, typed: list[str]) -> list[Word]:
+        words: list[Word] = []
+        for each in typed:
+            words += arguments([each], self._known)
+            if self._words + len(words) > MAX_WORDS:
+                raise TooLarge(f"{MAX_WORDS:,} words, once its variables are filled in")
+        self._words += len(words)
+        return words
+
+    def _start(self, typed: list[str], line: int) -> None:
+        launch = self.body.launch = read_launch(arguments(typed, self._known), line)
+        for assignment in launch.assignments:
+            name, value = assignment.split("=", 1)
+            if reason := self._export(str(name), value):
+                self.body.left_out.append(LeftOut(line, str(name), reason))
+        if launch.python and "/" in str(launch.python) and not launch.container:
+            launch.program[0] = self._path(launch.python, line)
+        for number, option in enumerate(launch.options):
+            if option.value and str(option.value).startswith(("./", "../")):
+                launch.options[number] = replace(option, value=self._path(option.value, line))
+        if container := launch.container:
+            if not re.match(r"[a-z-]+:", str(container.image)):
+                container.image = self._path(container.image, line)
+            container.binds = [self._path(bind, line) for bind in container.binds]
+
+    def _command(self, typed: list[str], line: int) -> str | None:
+        """Why it is left out, if it is."""
+        if typed[0] == "export" or typed[:2] == ["declare", "-x"]:
+            names = [word for word in typed[1:] if word != "-x"]
+            if any(not re.match(r"[A-Za-z_]\w*(\+?=|$)", word, re.A) for word in names):
+                self.body.doubts.append(f"Line {line} exports something that could not be read, and was left out.")
+                return "could not be read"
+            return next(filter(None, [self._assign(word, export=True) for word in names]), None)
+        if all(map(_ASSIGNMENT.fullmatch, typed)):
+            return next(filter(None, [self._assign(word, export=False) for word in typed]), None)
+        words = arguments(typed, self._known)
+        if _CONDA_HOOK.search(" ".join(typed)):
+            return "jobs load conda's hook by themselves"
+        steps: list[Step] = []
+        match [str(word) for word in words]:
+            case ["module" | "ml", *_]:
+                for step in module_steps(words):
+                    paths = [self._path(path, line) for path in step.values if step.key is Key.MODULE_PATHS]
+                    steps.append(step_of(step.key, "module use", paths) if paths else step)
+            case ["unset", *names] if "-f" not in names:
+                names = [name for name in names if re.fullmatch(r"[A-Za-z_]\w*", name, re.A)]
+                steps = [unset_step(name) for name in names]
+                for name in names:
+                    self._exported.pop(name, None)
+                    self._locals.pop(name, None)
+            case ["source" | ".", "activate", _] | ["conda" | "mamba" | "micromamba", "activate", _]:
+                steps = [self._conda(words, self._path(words[2], line) if "/" in str(words[2]) else words[2])]
+            case ["source" | ".", file] if _LOGIN_FILES.fullmatch(file):
+                return "jobs start in a login shell"
+            case ["source" | ".", *_] if words[1:]:
+                steps = [self._source(self._path(words[1], line), words[2:])]
+            case ["ulimit", *_]:
+                steps = [replace(step_of(Key.SETUP, "ulimit", words[1:]), sets=frozenset())]
+            case ["eval", *_] | ["spack", "load" | "env", *_] | ["conda", "activate" | "deactivate", *_]:
+                steps = [self._as_typed(" ".join(typed), line)]
+            case ["cd", _]:
+                self._locals["PWD"] = absolute(words[1], self._locals.get("PWD", self._folder))
+                return "each job has a folder of its own"
+        self._add(steps)
+        if steps:
+            return None
+        if not words or str(words[0]) in _CHORES or read_launch(words, line).weight:
+            return _NO_EFFECT
+        self.body.doubts.append(f"Line {line} runs {words[0]}, and was left out. Add it if it prepares the stack.")
+        return "not understood"
+
+    def _conda(self, words: list[Word], name: Word) -> Step:
+        step = step_of(Key.CONDA, f"{words[0]} activate", [name])
+        hooked = any("conda.sh" in earlier.shell or "hook" in earlier.shell for earlier in self.body.steps)
+        if str(words[0]) == "conda" and not hooked:
+            return replace(step, shell=f'eval "$(conda shell.bash hook)"; {step.shell}')
+        return step
+
+    def _source(self, file: Word, rest: list[Word]) -> Step:
+        step = step_of(Key.SETUP, "source", [file, *rest])
+        last = file.parts[-1] if file.parts else ""
+        if rest or not isinstance(last, str) or not last.endswith("/bin/activate"):
+            return step
+        folder = Word.of(*file.parts[:-1], last.removesuffix("/bin/activate"))
+        # Conda's own activate script makes no venv.
+        if os.path.isdir(os.path.join(os.path.expandvars(str(folder)), "conda-meta")):
+            return step
+        return replace(step, key=Key.VENV, values=(folder,))
+
+    def _assign(self, typed: str, *, export: bool) -> str | None:
+        match = _ASSIGNMENT.fullmatch(typed)
+        name = match[1] if match else typed
+        if match is None:
+            if name in self._locals:
+                return self._export(name, self._locals[name])
+            if name in self._in_job:
+                self._add([Step(Key.SETUP, f"export {name}", sets=frozenset([name]))])
+                return None
+            return "the script gives it no value: name it in pass_env if it comes from your shell"
+        text = f"${{{name}}}" * bool(match[2]) + match[3]
+        if export or name in self._exported or name in _ALREADY_EXPORTED:
+            return self._export(name, value_of(text, self._locals))
+        if _is_secret(name, value := value_of(text, self._known)):
+            return _SECRET
+        self.body.assigned.add(name)
+        self._locals[name] = value
+        return None
+
+    def _export(self, name: str, value: Word) -> str | None:
+        if _is_secret(name, value):
+            return _SECRET
+        self._add([export_step(name, value)])
+        self._locals.pop(name, None)
+        self.body.assigned.add(name)
+        parts = (self._exported.get(part.name) if isinstance(part, Variable) else None for part in value.parts)
+        filled = [
+            each for own, word in zip(value.parts, parts, strict=True) for each in (word.parts if word else [own])
+        ]
+        if name in value.names or value.has_code or sum(len(str(part)) for part in filled) > 4096:
+            self._exported[name] = Word.of(Variable(name))
+        else:
+            self._exported[name] = Word.of(*filled)
+        return None
+
+    def _block(self, statement: Statement) -> None:
+        """One that only prepares the environment is kept as typed."""
+        names = {words[0] for words in statement.commands if not all(map(_ASSIGNMENT.fullmatch, words))}
+        assigned = {
+            match[1] for words in statement.commands for word in words if (match := _ASSIGNMENT.fullmatch(word))
+        }
+        piped = {"|", "|&"} & set(statement.joins) and not statement.block
+        if piped or not (names & set(_PREPARING) or (assigned and names <= set(_HARMLESS))):
+            self.body.left_out.append(LeftOut(statement.line, statement.text, _NO_EFFECT))
+        elif any(map(looks_secret, assigned)):
+            self.body.left_out.append(LeftOut(statement.line, statement.text, _SECRET))
+        elif statement.function or not names <= {*_PREPARING, *_HARMLESS}:
+            self.body.left_out.append(LeftOut(statement.line, statement.text, "mixes the environment with other work"))
+            self.body.doubts.append(f"Line {statement.line} may change the environment, and was left out.")
+        else:
+            step = self._as_typed(statement.text, statement.line)
+            self._add([replace(step, sets=frozenset(assigned)) if names <= {"export", *_HARMLESS} else step], assigned)
+        for name in assigned:
+            self._locals.pop(name, None)
+            if name in self._exported:
+                self._exported[name] = Word.of(Variable(name))
+        self._in_job |= assigned
+        self.body.assigned |= assigned
+
+    def _as_typed(self, text: str, line: int) -> Step:
+        if re.search(r"(?<![\w/}.])\.\.?/|(source|\.) +[\w-]+[/.]", text):
+            self.body.doubts.append(f"Line {line} has a relative path, and jobs run in a folder of their own.")
+        return Step(Key.SETUP, text, reads=frozenset(mentions(text)))
+
+    def _add(self, steps: list[Step], assigned: set[str] | None = None) -> None:
+        """Code that is kept as typed gets the script's own variables first."""
+        for step in steps:
+            for name in sorted((step.reads | (assigned or set())) & self._locals.keys() - {"PWD"}):
+                value = self._locals[name]
+                if name not in value.names:
+                    line = f"{name}={value}" if str(value).startswith("(") else f"{name}={value.for_shell}"
+                    self.body.steps.append(Step(Key.SETUP, line, (), frozenset([name]), frozenset(value.names)))
+            self.body.steps.append(step)
+            if len(self.body.steps) > MAX_STEPS:
+                raise TooLarge(f"{MAX_STEPS} settings of the environment")
+
+    def _path(self, path: Word, line: int) -> Word:
+        found = absolute(path, self._locals.get("PWD", self._folder))
+        if found != path and str(found).startswith(str(self._folder)):
+            self.body.doubts.append(f"Line {line} has the relative path {path}, which was taken to be {found}.")
+        return found

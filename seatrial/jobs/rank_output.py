@@ -1,0 +1,171 @@
+"""The tagged JSON lines that a rank prints, and what they add up to."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from seatrial.causes import Cause, fail
+from seatrial.logs import tagged_lines
+
+TAG = "@seatrial "
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A measurement. One with a direction (`better`) is a speed, and is judged against the site's history."""
+
+    name: str
+    value: float
+    unit: str = ""
+    better: Literal["higher", "lower"] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self._amount(self.value)}"
+
+    def assert_at_least(self, floor: float | None, cause: Cause | str | None = None) -> None:
+        """Fail below the floor. With None there is no floor, but the value must still be a number."""
+        __tracebackhide__ = True
+        self._assert_finite(cause)
+        if floor is not None and not self.value >= floor:
+            fail(cause or self._cause, f"{self}, below the minimum of {self._amount(floor)}")
+
+    def assert_at_most(self, ceiling: float | None, cause: Cause | str | None = None) -> None:
+        """Fail above the ceiling. With None there is no ceiling, but the value must still be a number."""
+        __tracebackhide__ = True
+        self._assert_finite(cause)
+        if ceiling is not None and not self.value <= ceiling:
+            fail(cause or self._cause, f"{self}, above the maximum of {self._amount(ceiling)}")
+
+    def _assert_finite(self, cause: Cause | str | None) -> None:
+        __tracebackhide__ = True
+        if not math.isfinite(self.value):
+            diverged = self._cause is Cause.NOT_CONVERGED
+            fail(cause or (self._cause if diverged else Cause.WRONG_RESULT), f"{self.name} is {self.value}")
+
+    @property
+    def _cause(self) -> Cause:
+        if self.name in ("accuracy", "loss"):
+            return Cause.NOT_CONVERGED
+        return Cause.TOO_SLOW if self.better else Cause.OUT_OF_RANGE
+
+    def _amount(self, value: float) -> str:
+        return f"{value:.6g} {self.unit}".rstrip()
+
+
+@dataclass(frozen=True)
+class Device:
+    """What a rank really computed on."""
+
+    kind: str
+    """gpu or cpu."""
+    name: str = ""
+    uuid: str | None = None
+    """Or the PCI address: anything that tells two GPUs of a host apart."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """A rank's place in the job, as its framework sees it."""
+
+    rank: int
+    world: int
+    devices: tuple[Device, ...] | None
+    """None if the workload computes nothing."""
+    versions: Mapping[str, str]
+    paths: Mapping[str, str]
+    """Package name to the file it was imported from."""
+    build: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class RankError:
+    """The exception that ended a workload, or a problem that it named itself."""
+
+    message: str
+    time: float
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Rank:
+    """Everything that one rank reported. `number` is the launcher's."""
+
+    number: int
+    log: Path
+    host: str = ""
+    node: str = ""
+    """The scheduler's name for the host."""
+    machine: Mapping[str, Any] = field(default_factory=dict)
+    """Reported before any framework is imported: python, kernel, cpus, driver, installed, env, user_site."""
+    start: Start | None = None
+    step: str = ""
+    """The last progress report."""
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    curves: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    error: RankError | None = None
+    ended: bool = False
+    """The workload reached its last line."""
+    status: int | None = None
+    """The process's exit status; None if the rank was killed together with its wrapper, or still runs."""
+    exit_time: float | None = None
+    damaged: tuple[str, ...] = ()
+    """Records that could not be read."""
+
+
+def read_rank(number: int, log: Path) -> Rank:
+    return parse_rank(number, log, tagged_lines(log, TAG))
+
+
+def parse_rank(number: int, log: Path, lines: Iterable[str]) -> Rank:
+    """Fold the text after each tag into a Rank. A later metric or fact replaces an earlier one of its name."""
+    found: dict[str, Any] = {"metrics": {}, "facts": {}, "curves": {}}
+    damaged: list[str] = []
+    for line in lines:
+        try:
+            _fold(json.loads(line), found)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            damaged = [*damaged[:4], line[:200]]
+    return Rank(number, log, damaged=tuple(damaged), **found)
+
+
+def _fold(record: dict[str, Any], found: dict[str, Any]) -> None:
+    match record.pop("kind"):
+        case "launch":
+            found.update(host=str(record["host"]), node=str(record["node"] or record["host"]))
+        case "machine":
+            found["machine"] = record
+        case "start":
+            devices = record.get("devices")
+            found["start"] = Start(
+                int(record["rank"]),
+                int(record["world"]),
+                None
+                if devices is None
+                else tuple(Device(d["kind"], d.get("name", ""), d.get("uuid")) for d in devices),
+                record.get("versions", {}),
+                record.get("paths", {}),
+                record.get("build", {}),
+            )
+        case "progress":
+            found["step"] = str(record["step"])
+        case "metric":
+            better = {"higher": "higher", "lower": "lower", None: None}[record.get("better")]
+            name = str(record["name"])
+            found["metrics"][name] = Metric(name, float(record["value"]), str(record.get("unit", "")), better)  # type: ignore[arg-type]
+        case "fact":
+            found["facts"][record["name"]] = record["value"]
+        case "curve":
+            found["curves"][record["name"]] = tuple(float(value) for value in record["values"])
+        case "error":
+            cause = record.get("cause")
+            found.setdefault("error", RankError(str(record["message"]), float(record["time"]), cause and Cause(cause)))
+        case "end":
+            found["ended"] = True
+        case "exit":
+            found.update(status=int(record["status"]), exit_time=float(record["time"]))

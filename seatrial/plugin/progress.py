@@ -1,0 +1,111 @@
+"""Showing jobs while the tests wait, between pytest's own output: a table on a terminal, plain lines elsewhere."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Collection, Generator
+from contextlib import suppress
+
+import pytest
+
+from seatrial.dispatch.state import Entry
+from seatrial.plugin.progress_text import change_line, table_lines
+
+_REDRAW_SECONDS = 0.5
+
+
+class Display:
+    """`changed` and `stepped` are called from the dispatcher's thread."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._quiet = config.getoption("verbose", 0) < -1 or config.pluginmanager.is_blocked("terminal")
+        # While a test runs, descriptor 1 is pytest's capture file.
+        self._out = os.dup(1)
+        config.add_cleanup(self._close)
+        self._terminal = os.isatty(self._out) and os.environ.get("TERM") != "dumb" and not os.environ.get("CI")
+        self._lock = threading.RLock()
+        self._column = 0
+        """Where pytest has left the cursor."""
+        self._width = 0
+        """Where pytest believes it is: it does not know of our lines."""
+        self._rows = 0
+        """Of the table below it."""
+        self._drawn = 0.0
+        self._running = False
+        self._held: list[str] = []
+
+    def changed(self, entry: Entry) -> None:
+        if not self._terminal and not self._quiet:
+            with self._lock:
+                self._held.append(change_line(entry))
+
+    def stepped(self, live: Collection[Entry], total: int) -> None:
+        with self._lock:
+            if not self._running or self._quiet:
+                return
+            self._flush()
+            if self._terminal and time.monotonic() - self._drawn > _REDRAW_SECONDS:
+                self._drawn = time.monotonic()
+                self._erase()
+                with suppress(OSError):
+                    lines = table_lines(live, total, self._drawn, os.get_terminal_size(self._out))
+                    self._write("".join(f"\n{line}" for line in lines))
+                    self._rows = len(lines)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logstart(self) -> Generator[None, None, None]:
+        self._running = True
+        yield from self._make_way()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self) -> Generator[None, None, None]:
+        yield from self._make_way()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logfinish(self) -> Generator[None, None, None]:
+        yield from self._make_way()
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            with self._lock:
+                self._erase()
+                self._flush()
+                self._running = False
+
+    def _make_way(self) -> Generator[None, None, None]:
+        with self._lock:
+            self._erase()
+            self._flush()
+            yield
+            if not self._quiet:
+                writer = self._config.get_terminal_writer()
+                with suppress(OSError):
+                    writer.flush()
+                width = writer.width_of_current_line
+                self._column = width if self._terminal or width != self._width else self._column
+                self._width = width
+
+    def _flush(self) -> None:
+        if self._held:
+            self._write("\n" * bool(self._column) + "".join(f"{line}\n" for line in self._held))
+            self._column, self._held = 0, []
+
+    def _erase(self) -> None:
+        if self._rows:
+            self._write(f"\x1b[{self._rows}A\x1b[{self._column + 1}G\x1b[J")
+            self._rows = 0
+
+    def _write(self, text: str) -> None:
+        data = text.encode(errors="replace")
+        with suppress(OSError):
+            while data:
+                data = data[os.write(self._out, data) :]
+
+    def _close(self) -> None:
+        os.close(self._out)

@@ -1,0 +1,31 @@
+"""A run's verdict in words."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from seatrial.record import RunRecord
+
+LOCAL_NODES = 'Run by the local scheduler: its "nodes" were processes on one machine.'
+
+
+def headline(record: RunRecord) -> str:
+    count = Counter(case.outcome for case in record.cases)
+    total = counted(len(record.cases), "check")
+    if count["failure"]:
+        return f"{count['failure']:,} of {total} failed"
+    if count["error"]:
+        return f"{count['error']:,} of {total} could not be made"
+    if record.ended is None or record.status == 2:
+        return "The run did not finish"
+    if not count["passed"]:
+        return "Nothing was checked"
+    if not record.green:
+        return f"The run ended with exit status {record.status}"
+    if count["skipped"]:
+        return f"{count['passed']:,} of {total} passed, {count['skipped']:,} skipped"
+    return f"All {total} passed" if count["passed"] > 1 else "The one check passed"
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Everything that is Slurm's: its commands, options, states and log lines."""

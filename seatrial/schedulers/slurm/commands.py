@@ -1,0 +1,94 @@
+"""Running Slurm's commands, unaffected by the caller's environment."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from seatrial.environment import login_environment
+from seatrial.files import job_umask
+from seatrial.schedulers.protocol import NotInstalled, Unreachable
+
+_HURRIED_SECONDS = 5.0
+# These are options and filters to Slurm's commands, or describe a job that we are running in.
+_STEERING = ("SLURM_", "SBATCH_", "SRUN_", "SALLOC_", "SQUEUE_", "SACCT_", "SINFO_", "SCANCEL_", "SCONTROL_")
+_NEEDED = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT")
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def words(self) -> str:
+        return (self.err.strip() or self.out.strip() or f"exit status {self.status}")[-4000:]
+
+
+class Client:
+    def __init__(self, pass_env: Iterable[str] = ()) -> None:
+        self._query_environment = {
+            name: value for name, value in os.environ.items() if name in _NEEDED or not name.startswith(_STEERING)
+        }
+        self._job_environment = job_environment(pass_env)
+        self._umask = job_umask()
+        self._programs: dict[str, str | None] = {}
+        self._hurried_since: float | None = None
+
+    def hurry(self) -> None:
+        self._hurried_since = self._hurried_since or time.monotonic()
+
+    def run(self, program: str, *arguments: str, timeout: float = 60) -> Answer:
+        """Raises Unreachable if there is no answer in time. What sbatch runs in is what its job starts from."""
+        if program not in self._programs:
+            self._programs[program] = shutil.which(program)
+        path = self._programs[program]
+        if path is None:
+            raise NotInstalled(f"{program} is not on PATH; is this a login node of the cluster?")
+        environment = self._query_environment
+        if program == "sbatch":
+            tools = str(Path(path).parent)
+            environment = {**self._job_environment, "SEATRIAL_SLURM_BIN": tools}
+            environment["PATH"] += f":{tools}"
+        try:
+            # A session of its own keeps Ctrl-C from cutting a submission or a cancellation short.
+            process = subprocess.Popen(
+                [path, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=environment,
+                umask=self._umask,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Unreachable(f"{program} could not be started: {error}") from error
+        with process:
+            return self._await(process, program, timeout)
+
+    def _await(self, process: subprocess.Popen[bytes], program: str, timeout: float) -> Answer:
+        began = time.monotonic()
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                out, err = process.communicate(timeout=0.25)
+                return Answer(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
+            waited = time.monotonic() - began
+            if waited > (timeout if self._hurried_since is None else min(timeout, _HURRIED_SECONDS)):
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise Unreachable(f"{program} gave no answer in {waited:.0f} s")
+
+
+def job_environment(pass_env: Iterable[str]) -> dict[str, str]:
+    """A login profile may overwrite a passed variable, so the script gets a second copy to restore it from."""
+    passed = {name: os.environ[name] for name in pass_env if name in os.environ}
+    environment = login_environment(name for name in passed if not name.startswith(_STEERING))
+    return environment | {f"SEATRIAL_PASSED_{name}": value for name, value in passed.items()}

@@ -1,0 +1,159 @@
+"""Parsing what Slurm prints, from 20.11 on. Delimited text only: --json differs with every release."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+
+from seatrial.schedulers.protocol import (
+    Handle,
+    JobStatus,
+    LimitReached,
+    Phase,
+    Postmortem,
+    Rejected,
+    SchedulerError,
+    Unreachable,
+)
+
+QUEUE_FORMAT = "%i|%T|%N|%P|%j|%r"
+"""The reason comes last, because it is free text."""
+ACCOUNTING_FIELDS = "JobIDRaw,State,ExitCode,JobName"
+
+_ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE")
+_WAITING = ("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD", "EXPEDITING")
+_PHASES = {
+    **dict.fromkeys((*_ENDED, "PREEMPTED"), Phase.ENDED),
+    **dict.fromkeys(_WAITING, Phase.PENDING),
+    **dict.fromkeys(("RUNNING", "RESIZING", "SIGNALING"), Phase.RUNNING),
+    **dict.fromkeys(("COMPLETING", "STAGE_OUT"), Phase.ENDING),
+}
+
+_JOB_ID = re.compile(r"(\d+)(?:;(\S+))?|Submitted batch job (\d+)(?: on cluster (\S+))?")
+_NO_ANSWER = re.compile(
+    r"Socket timed out|Zero Bytes were transmitted|Unable to contact slurm controller|Connection (refused|reset|timed)"
+    r"|Transport endpoint is not connected|Communication (connection|shutdown) failure|Message (send|receive) failure"
+    r"|Unexpected (missing socket|message received)|in standby mode|Protocol authentication error"
+    r"|Could not establish a configuration source|Unable to (process|establish) (config|control)|Munge encode failed",
+    re.I,
+)
+_FOR_NOW = re.compile(
+    r"(Max|Grp)Submit\w*Limit|MaxJobCount limit|Resource temporarily unavailable|temporarily unable to accept"
+    r"|RPC rate limit"
+)
+_NAMED_LIMIT = re.compile(r"\b(QOS|Assoc)(Max|Min|Grp)\w+")
+_HOPELESS = re.compile(
+    r"DependencyNeverSatisfied|BadConstraints|PartitionTimeLimit|PartitionConfig|MaxMemPerLimit|InvalidAccount"
+    r"|InvalidQOS|AccountNotAllowed|QOSNotAllowed|QOSMin\w*|(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?"
+    r"|JobHeldUser|JobHeldAdmin|JobHoldMaxRequeue|ReservationDeleted|.*requeued[ _]held.*"
+    r"|Job's (account|QOS) not permitted.*"
+)
+_TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    default: bool
+    nodes: int
+    min_nodes: int
+    max_nodes: int | None
+    max_minutes: int | None
+
+
+def parse_job_id(out: str) -> Handle | None:
+    """The last line that is nothing but a job id: sites print banners, with numbers in them."""
+    for line in reversed(out.splitlines()):
+        if match := _JOB_ID.fullmatch(line.strip()):
+            return Handle(match[1] or match[3], match[2] or match[4])
+    return None
+
+
+def submit_error(words: str) -> SchedulerError:
+    if _NO_ANSWER.search(words):
+        return Unreachable(words)
+    if _FOR_NOW.search(words):
+        return LimitReached(words)
+    return Rejected(words)
+
+
+def is_vague_policy_error(words: str) -> bool:
+    """Some clusters print one text for a submit limit, which clears, and for a size limit, which does not."""
+    return "violates accounting/QOS policy" in words and not _NAMED_LIMIT.search(words)
+
+
+def is_unreachable(words: str) -> bool:
+    return _NO_ANSWER.search(words) is not None
+
+
+def never_clears(reason: str) -> bool:
+    return _HOPELESS.fullmatch(reason) is not None
+
+
+def parse_queue(out: str, prefix: str, cluster: str | None = None) -> list[JobStatus]:
+    sightings = []
+    for line in (line for line in out.splitlines() if prefix in line):
+        fields = [field.strip() for field in line.split("|", 5)]
+        if len(fields) == 6 and fields[0].isdigit() and fields[4].startswith(prefix):
+            number, state, nodes, partition, name, reason = fields
+            phase = _PHASES.get(state, Phase.PAUSED)
+            nodes = "" if nodes in ("(null)", "n/a") else nodes
+            reason = "" if reason == "None" else reason
+            sightings.append(JobStatus(Handle(number, cluster), name, phase, state, nodes, partition, reason))
+    return sightings
+
+
+def parse_accounting(out: str) -> dict[str, Postmortem]:
+    """For each job id. Running out of memory may show on a step alone."""
+    rows: dict[str, list[tuple[str, str, str]]] = {}
+    for line in out.splitlines():
+        fields = line.split("|", 3)
+        if len(fields) == 4 and fields[0].partition(".")[0].isdigit():
+            number, _, step = fields[0].partition(".")
+            rows.setdefault(number, []).append((step, fields[1], fields[2]))
+    found = {}
+    for number, steps in rows.items():
+        state = next((state.split(" ")[0].rstrip("+") for step, state, _ in steps if not step), "")
+        if state == "FAILED" and any(state.startswith("OUT_OF_ME") for _, state, _ in steps):
+            state = "OUT_OF_MEMORY"
+        parts = (f"{f'step {step}' if step else 'job'} {state} {code}" for step, state, code in steps[:8])
+        found[number] = Postmortem(state if _PHASES.get(state) is Phase.ENDED else "", ", ".join(parts))
+    return found
+
+
+def parse_partitions(out: str) -> list[Partition]:
+    """From `scontrol --oneliner show partition`."""
+    partitions = []
+    for line in out.splitlines():
+        fields = dict(word.split("=", 1) for word in line.split() if "=" in word)
+        if "PartitionName" in fields and fields.get("TotalNodes", "").isdigit():
+            most = fields.get("MaxNodes", "")
+            partitions.append(
+                Partition(
+                    fields["PartitionName"],
+                    fields.get("Default") == "YES",
+                    int(fields["TotalNodes"]),
+                    int(fields.get("MinNodes", 0)),
+                    int(most) if most.isdigit() else None,
+                    parse_minutes(fields.get("MaxTime", "")),
+                )
+            )
+    return partitions
+
+
+def parse_dead_nodes(out: str) -> list[str]:
+    """From sinfo's `%N|%T` for each node. A star marks one that does not respond."""
+    rows = (line.strip().partition("|") for line in out.splitlines())
+    return sorted({node for node, _, state in rows if "*" in state or state.lower().startswith(("down", "fail"))})
+
+
+def parse_minutes(text: str) -> int | None:
+    """A time limit: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. None for anything else, such as UNLIMITED."""
+    match = _TIME.fullmatch(text)
+    if match is None:
+        return None
+    days = match[1]
+    parts = [int(part) for part in match.groups()[1:] if part is not None]
+    hours, minutes, seconds = [*parts, 0, 0][:3] if days is not None or len(parts) == 3 else [0, *parts, 0][:3]
+    return (int(days or 0) * 24 + hours) * 60 + minutes + math.ceil(seconds / 60)

@@ -1,0 +1,85 @@
+"""A resolved site as text and as plain data, with nothing in either that looks like a secret."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from seatrial.environment import looks_secret
+from seatrial.site.cases import cases
+from seatrial.site.checks import Checks, Section
+from seatrial.site.model import Site, Target
+
+HIDDEN = "<hidden>"
+
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]+)=("[^"]*"|'[^']*'|[^\s"']+)""")
+_URL_PASSWORD = re.compile(r"(://[^\s/:@]+:)[^\s/@]+@")
+
+
+def as_data(site: Site) -> dict[str, Any]:
+    """Sizes are in bytes and times in seconds."""
+    data: dict[str, Any] = _plain(site)
+    for target, entry in zip(site.targets, data["targets"], strict=True):
+        for narrowed in ("framework", "variant", "nodes"):
+            del entry[narrowed]
+        entry.update(id=target.id, runs=_runs(target))
+        env = entry["stack"]["env"]
+        env.update({name: HIDDEN for name in env if looks_secret(name)})
+    hidden: dict[str, Any] = _hide(data, _secrets(site))
+    return hidden
+
+
+def as_text(site: Site) -> str:
+    lines = [f"{site.path} is valid. Scheduler: {site.scheduler}. Runs go to {site.workdir / site.name}."]
+    lines += [f"  {target.id}: {', '.join(_runs(target)) or 'no check'}" for target in site.targets]
+    return str(_hide("\n".join(lines), _secrets(site)))
+
+
+def _runs(target: Target) -> list[str]:
+    checks = (*Checks.model_fields, "script")
+    return [check + case.id.removeprefix(target.id) for check in checks for case in cases(target, check)]
+
+
+def _secrets(site: Site) -> list[str]:
+    found = {os.environ.get(name, "").strip() for name in site.variables if looks_secret(name)}
+    return sorted(filter(None, found), key=len, reverse=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Section):
+        return {name: _plain(inner) for name, inner in value}
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, dict):
+        return {name: _plain(inner) for name, inner in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(inner) for inner in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def _hide(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _hide(inner, secrets) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_hide(inner, secrets) for inner in value]
+    if not isinstance(value, str):
+        return value
+    for secret in secrets:
+        value = value.replace(secret, HIDDEN)
+    return without_secrets(value)
+
+
+def without_secrets(text: str) -> str:
+    """Hides passwords in URLs, and what is assigned to a name that suggests a secret."""
+    return _URL_PASSWORD.sub(rf"\1{HIDDEN}@", _ASSIGNMENT.sub(_hide_assignment, text))
+
+
+def _hide_assignment(match: re.Match[str]) -> str:
+    name = match[1]
+    if looks_secret(name.replace("-", "_")):
+        return f"{name}={HIDDEN}"
+    head, equals, rest = match[2].partition("=")
+    return f"{name}={head}={HIDDEN}" if equals and rest and looks_secret(head.lstrip("'\"")) else match[0]

@@ -1,0 +1,91 @@
+"""The two jobs of a sweep: one for a node, and one for a pair."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from seatrial.jobs.job import Job
+from seatrial.jobs.prepared import PreparedJob
+from seatrial.jobs.resources import Options, launcher_kind
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.jobs.script import key_for, render
+from seatrial.schedulers.slurm.parse import parse_minutes
+from seatrial.site.cases import cases
+from seatrial.site.checks import Allreduce
+from seatrial.site.frameworks import workload_file, workload_for
+from seatrial.site.model import Site, Target
+from seatrial.sweep.measurements import Nodes
+
+_NODE_WORKLOADS = {"tensorflow": "tf_node.py", "torch": "torch_node.py"}
+_MINUTES = 10
+
+
+def patience(site: Site) -> float:
+    """Seconds to wait for busy nodes."""
+    return site.sweep.wait or site.limits.queue_wait
+
+
+class SweepJobs:
+    """For one target, narrowed to a framework."""
+
+    def __init__(self, site: Site, run: RunFolder, target: Target) -> None:
+        self.target = target
+        self._site, self._run = site, run
+        found = (case.target for case in cases(target, "allreduce") if case.target.framework == target.framework)
+        self._allreduce: Allreduce | None = next((each.checks.allreduce for each in found), None)
+
+    @property
+    def why_no_pairs(self) -> str:
+        """Empty if pairs can be tested."""
+        if not self._site.sweep.pairs:
+            return "sweep.pairs is off"
+        if workload_for(self.target, "allreduce") is None:
+            return f"stack {self.target.stack.name} has no horovod"
+        if launcher_kind(self.target) == "none":
+            return f"stack {self.target.stack.name} has `launcher: none`"
+        return "" if self._allreduce else "the allreduce check is off"
+
+    @property
+    def min_bandwidth(self) -> float:
+        """GB/s. A floor for an allreduce within one node says nothing of the network."""
+        settings = self._allreduce
+        return (settings.min_bandwidth or 0) / 1e9 if settings and settings.nodes > 1 else 0.0
+
+    def label(self, nodes: Nodes, number: int = 0) -> str:
+        """`number` counts the earlier jobs that were asked for on just these nodes."""
+        kind = "node" if len(nodes) == 1 else "pair"
+        return f"{kind}[{self.target.id}/{'+'.join(nodes)}]" + (f" again {number}" if number else "")
+
+    def key(self, nodes: Nodes, number: int = 0, turn: int = 0) -> str:
+        """`turn` counts the times that this job gave up its place in the queue."""
+        return key_for(self.label(nodes, number), f"sweep {turn}")
+
+    def ticket(self, nodes: Nodes, number: int = 0, turn: int = 0) -> PreparedJob:
+        """Raises SiteError for a job that cannot be run."""
+        site, job = self._site, self.job(len(nodes))
+        # A neighbour on the node would be taken for a fault of the node.
+        options: Options = {"exclusive": True}
+        if (parse_minutes(str(self.target.sbatch.get("time", ""))) or 0) > _MINUTES:
+            options["time"] = str(_MINUTES)
+        options |= {**job.sbatch, **site.sweep.sbatch, "nodelist": ",".join(nodes), "nodefile": False}
+        # The sweep ends its own waiting jobs. This limit is the one that holds if it is killed.
+        wait = max(patience(site), site.limits.queue_wait) + 300
+        key, label = self.key(nodes, number, turn), self.label(nodes, number)
+        return render(replace(job, sbatch=options), self.target, site, self._run, key, label, queue_wait=wait)
+
+    def job(self, nodes: int) -> Job:
+        target, settings = self.target, self._allreduce
+        if nodes == 1:
+            stack, gpus = target.stack, target.node_type.gpus
+            packages = list({**stack.packages, **stack.module_versions}) if target.checks.imports.enabled else []
+            options = {"packages": packages, "vendor": gpus and gpus.vendor}
+            return Job(_NODE_WORKLOADS[target.framework or ""], gpus=gpus.count if gpus else None, options=options)
+        assert settings is not None
+        return Job(
+            workload_file(target, "allreduce"),
+            nodes=2,
+            ranks_per_node=settings.ranks_per_node,
+            horovod=target.framework == "tensorflow",
+            options=settings,
+            sbatch=settings.sbatch,
+        )

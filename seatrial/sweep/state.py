@@ -1,0 +1,67 @@
+"""What sweeps keep on disk: when each node was last tested, and the nodes of a run that may be resumed."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from seatrial.files import make_folder, write_atomically
+from seatrial.jobs.run_folder import RunFolder
+from seatrial.sweep.selection import NodeGroup, SweepNode
+
+
+class TestedNodes(BaseModel):
+    """sweep/nodes.json in a site's history. Later releases may add fields with defaults, and change nothing else."""
+
+    format: int = 1
+    tested: dict[str, float] = {}
+    """Seconds since 1970. A node whose job Slurm refused counts, or such nodes would fill every night's budget."""
+    red: set[str] = set()
+
+
+class SavedSweep(BaseModel):
+    """sweep.json in a run folder."""
+
+    format: int = 1
+    wanted: tuple[str, ...] | None
+    """From --site-nodes."""
+    members: dict[str, tuple[SweepNode, ...]]
+    """For each target."""
+
+
+def read_tested_nodes(history: Path) -> TestedNodes:
+    """Without a readable one, every node counts as never tested."""
+    try:
+        return TestedNodes.model_validate_json(_rota(history).read_bytes())
+    except (OSError, ValueError):
+        return TestedNodes()
+
+
+def update_tested_nodes(history: Path, red: Mapping[str, bool], now: float, refused: Collection[str] = ()) -> None:
+    """`red` has the nodes that were tested. Raises OSError."""
+    if not red and not refused:
+        return
+    rota = read_tested_nodes(history)
+    rota.tested.update(dict.fromkeys([*red, *refused], now))
+    rota.red = {name for name in rota.red | red.keys() if red.get(name, True)}
+    make_folder(_rota(history).parent)
+    write_atomically(_rota(history), rota.model_dump_json())
+
+
+def read_saved_sweep(run: RunFolder) -> SavedSweep | None:
+    try:
+        return SavedSweep.model_validate_json((run.path / "sweep.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def save_sweep(run: RunFolder, wanted: tuple[str, ...] | None, fleets: Sequence[NodeGroup]) -> None:
+    """Raises OSError."""
+    roll = SavedSweep(wanted=wanted, members={fleet.target.id: fleet.members for fleet in fleets})
+    write_atomically(run.path / "sweep.json", roll.model_dump_json())
+
+
+def _rota(history: Path) -> Path:
+    return history / "sweep" / "nodes.json"
