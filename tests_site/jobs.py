@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from seatrial import Job, Target, job
-from seatrial.site.frameworks import workload_file
+from seatrial.site.cases import bundled_workload
 
 
 @job
@@ -24,24 +24,24 @@ def gpus(target: Target) -> Job | None:
     expected = target.node_type.gpus
     if expected is None:
         return None
-    return Job(workload_file(target, "gpus"), gpus=expected.count, options={"vendor": expected.vendor})
+    return Job(bundled_workload(target, "gpus").file, gpus=expected.count, options={"vendor": expected.vendor})
 
 
 @job(needs=[imports, gpus])
 def mnist(target: Target) -> Job:
-    return Job(workload_file(target, "mnist"), gpus=1, options=target.checks.mnist)
+    return Job(bundled_workload(target, "mnist").file, gpus=1, options=target.checks.mnist)
 
 
 @job(needs=[imports, gpus, mnist])
 def imdb(target: Target) -> Job:
-    return Job(workload_file(target, "imdb"), gpus=1, options=target.checks.imdb)
+    return Job(bundled_workload(target, "imdb").file, gpus=1, options=target.checks.imdb)
 
 
 @job(needs=[imports, gpus])
 def allreduce(target: Target) -> Job:
     settings = target.checks.allreduce
     return Job(
-        workload_file(target, "allreduce"),
+        bundled_workload(target, "allreduce").file,
         nodes=settings.nodes,
         ranks_per_node=settings.ranks_per_node,
         horovod=target.framework == "tensorflow",
@@ -53,7 +53,7 @@ def allreduce(target: Target) -> Job:
 def multi_worker(target: Target) -> Job:
     settings = target.checks.multi_worker
     return Job(
-        workload_file(target, "multi_worker"),
+        bundled_workload(target, "multi_worker").file,
         nodes=settings.nodes,
         ranks_per_node=settings.ranks_per_node,
         gpus=_all_gpus(target),
@@ -66,7 +66,7 @@ def throughput(target: Target) -> Job:
     settings = target.checks.throughput
     workers = settings.strategy == "multi-worker"
     return Job(
-        workload_file(target, "throughput"),
+        bundled_workload(target, "throughput").file,
         nodes=target.nodes or min(settings.nodes),
         ranks_per_node=settings.ranks_per_node or (1 if workers else None),
         gpus=_all_gpus(target) if workers else None,

@@ -1,1 +1,8 @@
-"""The verdicts of the bundled checks that are too long to stand in them. Internal."""
+"""The assertions that the bundled checks use. Those named here are public."""
+
+from seatrial.assertions.gpus import assert_gpus
+from seatrial.assertions.ranks import assert_collectives, assert_trained_together
+from seatrial.assertions.scripts import assert_script_metrics
+from seatrial.assertions.versions import assert_versions
+
+__all__ = ["assert_collectives", "assert_gpus", "assert_script_metrics", "assert_trained_together", "assert_versions"]

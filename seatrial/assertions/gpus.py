@@ -8,19 +8,21 @@ from typing import Any
 
 from seatrial.assertions.gpu_tools import Gpu, pci_address, read_tool
 from seatrial.causes import Cause, fail
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.jobs.result import JobResult
 from seatrial.site.model import Gpus
+from seatrial.text import counted
 
 _MEMORY_TOLERANCE = 0.10
 """A "16 GB" card has 16 GiB, 7% more, or with ECC's share taken off 15 GiB, 6% less."""
 _FRAMEWORK_SHARE = 0.75
-"""TensorFlow tells only what it may allocate."""
+"""A framework may tell only what it may allocate."""
 
 
 def assert_gpus(result: JobResult, expected: Gpus) -> None:
     """Both views match the site file, and every GPU multiplied correctly."""
     __tracebackhide__ = True
-    framework = "PyTorch" if result.target.framework == "torch" else "TensorFlow"
+    framework = FRAMEWORKS[result.target.framework].title if result.target.framework else "the framework"
     for reported, answer in zip(result.facts("gpus"), result.facts("tool"), strict=True):
         seen = [Gpu(gpu["name"], gpu["memory"], gpu["capability"], pci_address(gpu["pci"])) for gpu in reported]
         _assert_count(framework, seen, expected, exactly=True)
@@ -71,7 +73,7 @@ def _assert_count(viewer: str, gpus: list[Gpu], expected: Gpus, exactly: bool) -
     if len(gpus) < expected.count or (exactly and len(gpus) > expected.count):
         fail(
             Cause.GPU_MISMATCH if gpus else Cause.GPU_NOT_VISIBLE,
-            f"{viewer} sees {len(gpus)} GPU{'s' * (len(gpus) != 1)}, but the site file says {expected.count}",
+            f"{viewer} sees {counted(len(gpus), 'GPU')}, but the site file says {expected.count}",
             *(f"{gpu.name} at {gpu.pci}" for gpu in gpus),
         )
 

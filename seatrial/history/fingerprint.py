@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seatrial.environment import looks_secret
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.logs import printable
 
 if TYPE_CHECKING:
@@ -33,10 +34,10 @@ _SEEN = "seen"
 _PER_NODE = ("system ", "version ")
 _KINDS = ("module", "version", "system", "image", "package", "build", "env", "modulefile", "modulefile-text")
 _SPELLING = {"cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "rccl": "RCCL", "rocm": "ROCm", "mpi": "MPI"}
-_CENTRAL = re.compile(r"tensorflow|horovod|torch|keras|numpy|protobuf|h5py|mpi4py|nvidia-|ml-dtypes")
+_KEY_PACKAGES = ("horovod", "numpy", "mpi4py", "nvidia-")
 # What the scheduler or a launcher sets anew for each job or rank.
 _VOLATILE = re.compile(
-    r"(CUDA|HIP|ROCR)_VISIBLE_DEVICES|TF_CONFIG|HOROVOD_(\w*RANK|\w*SIZE|HOSTNAME|\w*RENDEZVOUS\w*|START_TIMEOUT)"
+    r"(CUDA|HIP|ROCR)_VISIBLE_DEVICES|HOROVOD_(\w*RANK|\w*SIZE|HOSTNAME|\w*RENDEZVOUS\w*|START_TIMEOUT)"
     r"|OMPI_MCA_(orte|ess|pmix|plm|initial_wdir|shmem_RUNTIME|num_procs|mpi_oversubscribe)\w*|\w*_(PORT|UUID|COMM_ID)"
 )
 _PASSWORD_IN_URL = re.compile(r"(?<![^/@\s])[^/@:\s]*:[^/@\s]*@")
@@ -170,9 +171,18 @@ def _differs(key: str, before: Fingerprint, after: Fingerprint) -> bool:
 
 def _importance(key: str) -> tuple[int, bool, str]:
     kind, _, name = key.partition(" ")
-    if kind == "package" and not _CENTRAL.match(name):
+    if kind == "package" and not _is_key_package(name):
         return _KINDS.index("env"), True, name
     return _KINDS.index(kind) if kind in _KINDS else len(_KINDS), False, name
+
+
+def _is_key_package(name: str) -> bool:
+    own = (start for each in FRAMEWORKS.values() for start in (each.name, *each.key_packages))
+    return name.startswith((*_KEY_PACKAGES, *own))
+
+
+def _is_volatile(name: str) -> bool:
+    return bool(_VOLATILE.fullmatch(name)) or any(name in each.volatile_variables for each in FRAMEWORKS.values())
 
 
 def _script(notes: Mapping[str, str]) -> dict[str, str]:
@@ -223,7 +233,7 @@ def _flatten(kind: str, values: Any) -> Iterable[tuple[str, str]]:
     for name, value in values.items() if isinstance(values, Mapping) else ():
         if value is None or (kind in ("env", "build") and looks_secret(name)):
             continue
-        if kind == "env" and _VOLATILE.fullmatch(name):
+        if kind == "env" and _is_volatile(name):
             continue
         if isinstance(value, Mapping):
             yield from _flatten(kind, {f"{name}.{inner}": item for inner, item in value.items()})

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import Draft, NodeDraft, StackDraft
 
 
 def checks_for(draft: Draft, node: NodeDraft) -> dict[str, Any]:
     stacks = [stack for stack in draft.stacks if stack.runs_on(node)]
-    collective = any(map(_has_collectives, stacks))
+    collective = any(_can_run(stack, "allreduce") for stack in stacks)
     gpus = node.gpus.count if node.gpus else 0
     if draft.geometry is None:
         return _collectives(1, None, gpus) if collective and node.most_nodes == 1 else {}
@@ -18,14 +19,15 @@ def checks_for(draft: Draft, node: NodeDraft) -> dict[str, Any]:
     several = nodes * (ranks or 1) > 1
     checks: dict[str, Any] = {"imports": layout} if several else {}
     # Horovod and PyTorch's DDP have a rank for each GPU, where one TensorFlow worker can drive them all.
-    workers = any("tensorflow" in stack.packages for stack in stacks) and (not collective or (ranks or gpus) < gpus)
+    workers = any(_can_run(stack, "multi_worker") for stack in stacks) and (not collective or (ranks or gpus) < gpus)
     if workers and (several or gpus > 1):
         checks["multi_worker"] = dict(layout)
     return checks | (_collectives(nodes, ranks, gpus) if collective else {})
 
 
-def _has_collectives(stack: StackDraft) -> bool:
-    return "torch" in stack.packages or {"tensorflow", "horovod"} <= stack.packages.keys()
+def _can_run(stack: StackDraft, check: str) -> bool:
+    workloads = (each.workloads.get(check) for name, each in FRAMEWORKS.items() if name in stack.packages)
+    return any(workload and stack.packages.keys() >= set(workload.packages) for workload in workloads)
 
 
 def _collectives(nodes: int, ranks: int | None, gpus: int) -> dict[str, Any]:

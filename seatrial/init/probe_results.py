@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from seatrial.assertions.gpu_tools import Gpu, read_tool
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import Draft, GpusDraft, NodeDraft, StackDraft
 from seatrial.init.probe import Report
 from seatrial.init.software import name_after
@@ -113,7 +114,7 @@ def _fill_stack(stack: StackDraft, reports: Sequence[Report]) -> bool:
     present = [name for each in found for name in (*each["versions"], *each["errors"])]
     # A module's name promises its package. Other names are only guesses, which the probe replaces.
     promised = [name for name in stack.packages if any(name in module.lower() for module in stack.modules)]
-    names = dict.fromkeys([*promised, *present]) if {"tensorflow", "torch"} & set(present) else stack.packages
+    names = dict.fromkeys([*promised, *present]) if FRAMEWORKS.keys() & present else stack.packages
     stack.probed()
     stack.packages, complete = {}, not failures
     for name in names:

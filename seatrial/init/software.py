@@ -1,44 +1,62 @@
-"""Stacks from the TensorFlow, Horovod and PyTorch modules that a fresh login can load."""
+"""Drafting stacks from the modules of frameworks, and of Horovod, that a fresh login can load."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
+from seatrial.frameworks import FRAMEWORKS, Framework
 from seatrial.init.draft import Draft, StackDraft
 from seatrial.site.model import Stack
 from seatrial.site.modules import Catalogue, ModulesUnavailable, available, hidden_modules, loaded_by, parents_of
 from seatrial.site.variables import escape
 
-_FAMILY = re.compile(r"(?:.*/)?(?:py-)?(tensorflow2?|horovod|(?:py)?torch)(?:[-_](cpu|gpu|rocm|cuda))?(?=/|$)", re.I)
-_CLUES = {
-    "tensorflow": re.compile(r"tensorflow|keras|(?<![a-z])tf(?![a-z])", re.I),
-    "torch": re.compile(r"torch|(?<![a-z])pt(?=[-_\d])", re.I),
-    "horovod": re.compile(r"horovod|(?<![a-z])hvd(?![a-z])", re.I),
-}
+_FAMILY = r"(?:.*/)?(?:py-)?(?:{})(?:[-_](?P<flavour>cpu|gpu|rocm|cuda))?(?=/|$)"
+_HOROVOD_CLUE = r"horovod|(?<![a-z])hvd(?![a-z])"
 _MPI_TYPES = ("cray_shasta", "pmix", "pmi2")
 
 
-def frameworks_in(text: str) -> list[str]:
-    return [name for name, clue in _CLUES.items() if clue.search(text)]
+class _Family(NamedTuple):
+    """All versions of one module."""
+
+    name: str
+    package: str
+    flavour: str
+
+
+def packages_in(text: str) -> list[str]:
+    """Name the frameworks that a text hints at, and then Horovod if it hints at that."""
+    clues = {name: each.clue_pattern or name for name, each in FRAMEWORKS.items()} | {"horovod": _HOROVOD_CLUE}
+    return [name for name, clue in clues.items() if re.search(clue, text, re.I)]
+
+
+def likeliest_framework() -> Framework:
+    """Give the framework to guess where nothing hints at one."""
+    return next(iter(FRAMEWORKS.values()))
 
 
 def name_after(packages: Collection[str]) -> str:
-    return "tensorflow" if "tensorflow" in packages else "pytorch" if "torch" in packages else "python"
+    """Name a stack after the first framework among its packages."""
+    return next((each.title.lower() for name, each in FRAMEWORKS.items() if name in packages), "python")
 
 
 def add_stacks(draft: Draft) -> None:
+    """Give the draft a stack for each framework's module, or else one stack that is marked as a guess."""
+    guess, *others = FRAMEWORKS.values()
     try:
         catalogue = available(Stack())
         draft.stacks = _stacks(catalogue, draft)
         draft.remark("stacks", f"The module system is {catalogue.system}.")
-        why = f"{catalogue.system} shows no TensorFlow, Horovod or PyTorch module"
+        *titles, last = guess.title, "Horovod", *(other.title for other in others)
+        why = f"{catalogue.system} shows no {', '.join(titles)} or {last} module"
     except ModulesUnavailable as error:
         why = f"No module could be listed: {error}"
     if not draft.stacks:
-        stack = StackDraft("python", packages={"tensorflow": "any"})
+        stack = StackDraft("python", packages={guess.name: "any"})
         stack.todo("modules", f"{why}. Name `modules`, a `venv`, `conda` or a `container`, or draft with --from.")
-        stack.todo("packages", "tensorflow is a guess. Declare torch for PyTorch.", until_probed=True)
+        choices = ", or ".join(f"{other.name} for {other.title}" for other in others)
+        stack.todo("packages", f"{guess.name} is a guess. Declare {choices}.", until_probed=True)
         draft.stacks = [stack]
     for stack in draft.stacks:
         flavour = stack.name.partition("-")[2]
@@ -66,19 +84,18 @@ def choose_launchers(draft: Draft, types: Sequence[str], default: str) -> None:
 
 def _stacks(catalogue: Catalogue, draft: Draft) -> list[StackDraft]:
     families = _families(catalogue.modules)
-    hidden = _families(_hidden(catalogue, families, draft))
+    hidden = _families(_hidden(catalogue, [family.name for family in families], draft))
     stacks: dict[str, StackDraft] = {}
     loads: dict[str, tuple[str, ...]] = {}
     for family, versions in (hidden | families).items():
-        match = _FAMILY.fullmatch(family)
-        assert match is not None
-        (package,) = frameworks_in(match[1])
-        name = ("horovod" if package == "horovod" else name_after([package])) + f"-{match[2]}".lower() * bool(match[2])
+        name = "horovod" if family.package == "horovod" else name_after([family.package])
+        if family.flavour:
+            name += f"-{family.flavour}"
         if name in stacks:
             stacks[name].remark("modules", f"There is also {_some(versions)}.")
             continue
-        stack = stacks[name] = StackDraft(name, packages={package: "any"})
-        loads[name] = _choose_module(stack, family, versions, hidden=family not in families)
+        stack = stacks[name] = StackDraft(name, packages={family.package: "any"})
+        loads[name] = _choose_module(stack, family.name, versions, hidden=family not in families)
     for name in [name for name in stacks if name.startswith("horovod")]:
         _join_horovod(stacks.pop(name), loads[name], stacks)
     for stack in stacks.values():
@@ -89,7 +106,7 @@ def _stacks(catalogue: Catalogue, draft: Draft) -> list[StackDraft]:
 
 def _hidden(catalogue: Catalogue, families: Collection[str], draft: Draft) -> Sequence[str]:
     """Searching a hierarchy can take minutes, so it is done only for what is not in sight."""
-    if catalogue.system != "Lmod" or len(frameworks_in(" ".join(families))) == len(_CLUES):
+    if catalogue.system != "Lmod" or {*packages_in(" ".join(families))} == {*FRAMEWORKS, "horovod"}:
         return ()
     try:
         return hidden_modules()
@@ -98,11 +115,21 @@ def _hidden(catalogue: Catalogue, families: Collection[str], draft: Draft) -> Se
         return ()
 
 
-def _families(modules: Sequence[str]) -> dict[str, list[str]]:
-    families: dict[str, list[str]] = {}
+def _family_of(module: str) -> _Family | None:
+    names = {name: each.module_pattern or name for name, each in FRAMEWORKS.items()} | {"horovod": "horovod"}
+    matches = {package: re.match(_FAMILY.format(name), module, re.I) for package, name in names.items()}
+    found = [
+        _Family(match[0], package, (match["flavour"] or "").lower()) for package, match in matches.items() if match
+    ]
+    # In a name such as pytorch/2.1/horovod/0.28, the last package is the module's own.
+    return max(found, key=lambda family: len(family.name), default=None)
+
+
+def _families(modules: Sequence[str]) -> dict[_Family, list[str]]:
+    families: dict[_Family, list[str]] = {}
     for module in modules:
-        if match := _FAMILY.match(module):
-            families.setdefault(match[0], []).append(module)
+        if family := _family_of(module):
+            families.setdefault(family, []).append(module)
     return families
 
 
@@ -128,14 +155,15 @@ def _choose_module(stack: StackDraft, family: str, versions: list[str], *, hidde
 
 def _join_horovod(horovod: StackDraft, loaded: Sequence[str], stacks: dict[str, StackDraft]) -> None:
     """Horovod shares a stack with the framework's module that it loads, and else has one of its own."""
-    brought = [module for module in loaded if _FAMILY.match(module) and module not in horovod.modules]
-    named = [name for name in frameworks_in(" ".join([*brought, horovod.modules[-1]])) if name != "horovod"]
+    brought = [module for module in loaded if _family_of(module) and module not in horovod.modules]
+    named = [name for name in packages_in(" ".join([*brought, horovod.modules[-1]])) if name != "horovod"]
     partner = next((stack for stack in stacks.values() if stack.modules[-1] in brought), None)
+    guess = likeliest_framework()
     if partner is None and not named:
-        partner = next((stack for stack in stacks.values() if "tensorflow" in stack.packages), None)
-        horovod.todo("modules", f"{horovod.modules[-1]} names no framework; that it is for TensorFlow is a guess.")
+        partner = next((stack for stack in stacks.values() if guess.name in stack.packages), None)
+        horovod.todo("modules", f"{horovod.modules[-1]} names no framework; that it is for {guess.title} is a guess.")
     if partner is None or "horovod" in partner.packages:
-        horovod.packages = dict.fromkeys([*(named or ["tensorflow"]), "horovod"], "any")
+        horovod.packages = dict.fromkeys([*(named or [guess.name]), "horovod"], "any")
         stacks[horovod.name] = horovod
         return
     partner.modules += [module for module in horovod.modules if module not in partner.modules]

@@ -7,7 +7,7 @@ from seatrial.history.comparison import Comparison, MetricChange
 from seatrial.history.regression import amount
 from seatrial.logs import printable
 from seatrial.record import CaseRecord
-from seatrial.reports.headline import counted
+from seatrial.text import counted
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:

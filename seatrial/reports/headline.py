@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from seatrial.record import RunRecord
+from seatrial.text import counted
 
 LOCAL_NODES = 'Run by the local scheduler: its "nodes" were processes on one machine.'
 
@@ -25,7 +26,3 @@ def headline(record: RunRecord) -> str:
     if count["skipped"]:
         return f"{count['passed']:,} of {total} passed, {count['skipped']:,} skipped"
     return f"All {total} passed" if count["passed"] > 1 else "The one check passed"
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"

@@ -18,9 +18,10 @@ from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 from seatrial.record import CaseRecord, MetricRecord, RunRecord
 from seatrial.reports import nodes, plots, trends
-from seatrial.reports.headline import LOCAL_NODES, counted, headline
+from seatrial.reports.headline import LOCAL_NODES, headline
 from seatrial.reports.root_causes import root_causes
 from seatrial.reports.scaling import scaling_tables
+from seatrial.text import counted
 
 MOST = {"roots": 20, "failures": 100, "rows": 300, "targets": 40, "plots": 6, "tables": 40, "speeds": 200, "notes": 50}
 """How many of each the page shows. Red ones come first, and the page says how many it left out."""

@@ -14,8 +14,9 @@ from pathlib import Path
 from seatrial.files import make_folder, write_atomically
 from seatrial.logs import printable
 from seatrial.record import RunRecord
-from seatrial.reports.headline import LOCAL_NODES, counted, headline
+from seatrial.reports.headline import LOCAL_NODES, headline
 from seatrial.reports.root_causes import root_causes
+from seatrial.text import counted
 
 TIMEOUT = 60.0
 _LISTED = 5

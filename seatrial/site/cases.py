@@ -1,17 +1,19 @@
-"""Narrowing a target to each framework, variant and node count of one check."""
+"""Where a check applies: one case for each framework, variant and node count, or for each script."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from seatrial.site.checks import Check, Checks
-from seatrial.site.frameworks import frameworks_of, workload_for
+from seatrial.frameworks import FRAMEWORKS, Workload
+from seatrial.site.checks import CHECKS, Check, Scope
 from seatrial.site.model import Target, id_part
 
 
 @dataclass(frozen=True)
 class Case:
+    """A target, narrowed to one job of a check, and the id that the job's tests get."""
+
     target: Target
     id: str
     settings: Check | None = None
@@ -19,16 +21,20 @@ class Case:
     """The id of the same variant on its fewest nodes, if this case has more."""
 
 
-def cases(target: Target, check: str) -> Iterator[Case]:
-    """Where a check applies on one target. One that is not bundled has a single case."""
-    if check == "script":
-        for name, script in target.scripts.items():
-            yield Case(replace(target, variant=name, nodes=script.nodes), f"{target.id}/{id_part(name)}")
-    elif check not in Checks.model_fields:
+def cases(target: Target, check: str | None) -> Iterator[Case]:
+    """List the cases of a check on one target. A job that belongs to no bundled check has a single case."""
+    if check is None or check not in CHECKS:
         yield Case(target, target.id)
-    elif check == "imports":
-        if target.stack.packages or target.stack.modules:
-            yield from _variants(target, check, target.id)
+        return
+    spec = CHECKS[check]
+    if not spec.applies(target):
+        return
+    if spec.scope is Scope.SCRIPT:
+        for name, script in target.scripts.items():
+            narrowed = replace(target, scripts={name: script}, variant=name, nodes=script.nodes)
+            yield Case(narrowed, f"{target.id}/{id_part(name)}")
+    elif spec.scope is Scope.STACK:
+        yield from _variants(target, check, target.id)
     else:
         frameworks = frameworks_of(target)
         for name in frameworks:
@@ -37,7 +43,32 @@ def cases(target: Target, check: str) -> Iterator[Case]:
             yield from (case for case in found if workload_for(case.target, check))
 
 
+def frameworks_of(target: Target) -> list[str]:
+    """Name the frameworks that the target's stack declares, in the order of the table."""
+    return [name for name in FRAMEWORKS if name in target.stack.packages]
+
+
+def workload_for(target: Target, check: str) -> Workload | None:
+    """Find the workload of a check for the target's framework. None where the check does not apply."""
+    framework, spec = FRAMEWORKS.get(target.framework or ""), CHECKS.get(check)
+    if framework is None or (spec and not spec.applies(target)):
+        return None
+    workload = spec.workload(target, framework) if spec and spec.workload else framework.workloads.get(check)
+    return workload if workload and target.stack.packages.keys() >= set(workload.packages) else None
+
+
+def bundled_workload(target: Target, check: str) -> Workload:
+    """Find the workload of a check for the target's framework. Raises LookupError where the check does not apply."""
+    workload = workload_for(target, check)
+    if workload is None:
+        raise LookupError(f"the {check} check does not apply to {target.id}")
+    return workload
+
+
 def _variants(target: Target, check: str, label: str) -> Iterator[Case]:
+    if CHECKS[check].settings is None:
+        yield Case(target, label)
+        return
     base: Check = getattr(target.checks, check)
     if not base.enabled:
         return

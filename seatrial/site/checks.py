@@ -1,13 +1,20 @@
-"""The settings of the bundled checks."""
+"""The bundled checks: the settings of each, and the table that says where each one applies."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from seatrial.frameworks import FRAMEWORKS, Framework, Workload
 from seatrial.site import values
 from seatrial.site.sbatch import ANY_VALUE, OPTION_NAMES
+
+if TYPE_CHECKING:
+    from seatrial.site.model import Target
 
 Sbatch = Annotated[dict[str, Annotated[str | bool, ANY_VALUE]], OPTION_NAMES]
 """Long options without their dashes. True is a flag; False leaves out an option that an outer level sets."""
@@ -107,6 +114,8 @@ class Imdb(Check):
 
 
 class Checks(Section):
+    """The settings of all checks on one target. It has a field for each row of `CHECKS` that has settings."""
+
     imports: Imports = Imports()
     gpus: GpuDetection = GpuDetection()
     mnist: Mnist = Mnist()
@@ -114,3 +123,104 @@ class Checks(Section):
     throughput: Throughput = Throughput()
     multi_worker: MultiWorker = MultiWorker()
     imdb: Imdb = Imdb()
+
+
+class Scope(Enum):
+    """What a check runs once for, on each target."""
+
+    STACK = auto()
+    FRAMEWORK = auto()
+    SCRIPT = auto()
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a check's settings are refused. `key` is the setting at fault, or empty for the check as a whole."""
+
+    text: str
+    key: str = ""
+
+
+def _needs_framework(check: str) -> str:
+    choices = [
+        " and ".join((name, *framework.workloads[check].packages))
+        for name, framework in FRAMEWORKS.items()
+        if check in framework.workloads
+    ]
+    return f"a stack whose `packages` has {', or '.join(choices)}"
+
+
+@dataclass(frozen=True)
+class CheckSpec:
+    """One row of `CHECKS`."""
+
+    settings: type[Check] | None
+    """None for a check that has no key under `checks`."""
+    scope: Scope
+    applies: Callable[[Target], bool] = lambda target: True
+    """What the check asks of a target, besides a workload for its framework."""
+    needs: Callable[[str], str] = _needs_framework
+    """Given the check's name, ends the sentence "it needs ..." for a site on which it applies nowhere."""
+    validate: Callable[[Any, int], Objection | None] = lambda settings, ranks: None
+    """Given one case's settings and its number of ranks, says what is wrong with them."""
+    workload: Callable[[Target, Framework], Workload | None] | None = None
+    """Chooses among a framework's workloads. By default the check takes the one of its own name."""
+
+
+def _validate_allreduce(settings: Allreduce, ranks: int) -> Objection | None:
+    if settings.min_bandwidth is None or ranks > 1:
+        return None
+    remedy = "raise `nodes` or `ranks_per_node`, or set min_bandwidth to null"
+    return Objection(f"can never fail with one rank; {remedy}", "min_bandwidth")
+
+
+def _validate_throughput(settings: Throughput, ranks: int) -> Objection | None:
+    if settings.min_efficiency is None or len(settings.nodes) > 1:
+        return None
+    remedy = "give `nodes` two or more, as in [1, 2], or set min_efficiency to null"
+    return Objection(f"can never fail with one node count; {remedy}", "min_efficiency")
+
+
+def _validate_imdb(settings: Imdb, ranks: int) -> Objection | None:
+    return Objection("needs `data`: the path of the reviews") if settings.data is None else None
+
+
+def _throughput_needs(check: str) -> str:
+    able = [name for name, framework in FRAMEWORKS.items() if "throughput/multi-worker" in framework.workloads]
+    return f"{_needs_framework(check)}; with `strategy: multi-worker` or `data`, only {' or '.join(able)} will do"
+
+
+def _throughput_workload(target: Target, framework: Framework) -> Workload | None:
+    settings = target.checks.throughput
+    workers = settings.strategy == "multi-worker"
+    workload = framework.workloads.get("throughput/multi-worker" if workers else "throughput")
+    return workload if workload and (settings.data is None or workload.tfrecords) else None
+
+
+CHECKS: dict[str, CheckSpec] = {
+    "imports": CheckSpec(
+        Imports,
+        Scope.STACK,
+        applies=lambda target: bool(target.stack.packages or target.stack.modules),
+        needs=lambda check: "a stack with `packages` or `modules`",
+    ),
+    "gpus": CheckSpec(
+        GpuDetection,
+        Scope.FRAMEWORK,
+        applies=lambda target: target.node_type.gpus is not None,
+        needs=lambda check: f"{_needs_framework(check)}, on a node type with `gpus`",
+    ),
+    "mnist": CheckSpec(Mnist, Scope.FRAMEWORK),
+    "allreduce": CheckSpec(Allreduce, Scope.FRAMEWORK, validate=_validate_allreduce),
+    "throughput": CheckSpec(
+        Throughput,
+        Scope.FRAMEWORK,
+        needs=_throughput_needs,
+        validate=_validate_throughput,
+        workload=_throughput_workload,
+    ),
+    "multi_worker": CheckSpec(MultiWorker, Scope.FRAMEWORK),
+    "imdb": CheckSpec(Imdb, Scope.FRAMEWORK, validate=_validate_imdb),
+    "script": CheckSpec(None, Scope.SCRIPT),
+}
+"""By name, in the order in which `seatrial validate` lists them."""

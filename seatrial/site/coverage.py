@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial.site.cases import Case, cases
-from seatrial.site.checks import Allreduce, Check, Checks, Imdb, Throughput
-from seatrial.site.frameworks import WORKLOADS
+from seatrial.site.checks import CHECKS, Check
 from seatrial.site.model import Target
 from seatrial.site.problems import Problems
 from seatrial.site.settings import Group, layer
@@ -19,7 +18,9 @@ def judge_coverage(site: Group, placed: Sequence[Placed], problems: Problems) ->
     faults = problems.faulty_keys()
     if any("." not in key or _decides_where(key) for key in faults):
         return
-    checks = [name for name in Checks.model_fields if not any(_is_about(key, name) for key in faults)]
+    checks = [
+        name for name, spec in CHECKS.items() if spec.settings and not any(_is_about(key, name) for key in faults)
+    ]
     for each in placed:
         for check in checks:
             for case in cases(each.target, check):
@@ -60,7 +61,7 @@ def _judge_scripts_and_stacks(site: Group, placed: Sequence[Placed], problems: P
 
 
 def _has_check(target: Target) -> bool:
-    return bool(target.scripts) or any(next(cases(target, check), None) for check in Checks.model_fields)
+    return any(next(cases(target, check), None) for check in CHECKS)
 
 
 def _judge_check(check: str, group: Group, targets: list[Target], problems: Problems) -> None:
@@ -91,31 +92,15 @@ def _turned_off(target: Target, check: str) -> bool:
 
 
 def _needs(check: str, targets: list[Target]) -> str:
-    if not targets:
-        return "no stack runs on this node type"
-    options = [
-        " and ".join((framework, *table[check].packages)) for framework, table in WORKLOADS.items() if check in table
-    ]
-    if not options:
-        return "it needs a stack with `packages` or `modules`"
-    needs = f"it needs a stack whose `packages` has {', or '.join(options)}"
-    if check == "throughput":
-        return f"{needs}; with `strategy: multi-worker` or `data`, only tensorflow will do"
-    return needs + ", on a node type with `gpus`" * (check == "gpus")
+    return f"it needs {CHECKS[check].needs(check)}" if targets else "no stack runs on this node type"
 
 
 def _judge_case(each: Placed, check: str, case: Case, problems: Problems) -> None:
-    target, settings = case.target, case.settings
+    target = case.target
     group = each.checks.group(check)
     group = layer(group, group.group("variants").group(target.variant or ""))
-    if isinstance(settings, Throughput) and settings.min_efficiency is not None and len(settings.nodes) < 2:
-        remedy = "give `nodes` two or more, as in [1, 2], or set min_efficiency to null"
-        problems.add(group.place_of("min_efficiency"), f"can never fail with one node count; {remedy}")
-    if isinstance(settings, Allreduce) and settings.min_bandwidth is not None and _ranks(case) < 2:
-        remedy = "raise `nodes` or `ranks_per_node`, or set min_bandwidth to null"
-        problems.add(group.place_of("min_bandwidth"), f"can never fail with one rank; {remedy}")
-    if isinstance(settings, Imdb) and settings.data is None:
-        problems.add(group.place, "needs `data`: the path of the reviews")
+    if objection := CHECKS[check].validate(case.settings, _ranks(case)):
+        problems.add(group.place_of(objection.key) if objection.key else group.place, objection.text)
     if target.stack.launcher == ("none",) and _ranks(case) > 1:
         remedy = f"name a launcher, give the check one node and one rank, or write `{check}: false`"
         problems.add(each.stack.place_of("launcher"), f"none starts one rank, and {check} needs more; {remedy}")

@@ -55,7 +55,7 @@ def load_site(
     if not path.stem.strip("."):
         problems.add(site.place, "a site is named after its file, and this name cannot be a folder's")
     targets = _with_versions(placed, fields.get("pass_env", ()), problems)
-    selected = _select(targets, list(stacks), problems)
+    selected, others = _select(targets, list(stacks), problems)
     problems.raise_any()
     return Site(
         name=path.stem,
@@ -66,7 +66,8 @@ def load_site(
         history=Path(fields.get("history") or state_home() / "history").absolute() / path.stem,
         pass_env=fields.get("pass_env", ()),
         limits=fields.get("limits", Limits()),
-        targets=selected,
+        targets=tuple(selected),
+        other_targets=tuple(others),
         variables=tuple(sorted(variables)),
         metrics_file=Path(fields["metrics_file"]) if "metrics_file" in fields else None,
         **{key: fields[key] for key in ("signatures", "sweep", "keep_runs", "notify") if key in fields},
@@ -150,9 +151,15 @@ def _with_versions(placed: Sequence[Placed], pass_env: Sequence[str], problems: 
     return list(targets.values())
 
 
-def _select(targets: list[Target], wanted: list[str], problems: Problems) -> tuple[Target, ...]:
+def _select(targets: list[Target], wanted: list[str], problems: Problems) -> tuple[list[Target], list[Target]]:
+    """Part the targets into those of the wanted stacks, and the others. With no name, all are wanted."""
     known = dict.fromkeys(name for target in targets for name in (target.stack.origin, target.stack.name) if name)
     for name in wanted:
         if name not in known:
             problems.add(Place("--site-stack", key=name), f"the site has no such stack; {suggestion(name, known)}")
-    return tuple(target for target in targets if not wanted or {target.stack.origin, target.stack.name} & {*wanted})
+    selected: list[Target] = []
+    others: list[Target] = []
+    for target in targets:
+        is_wanted = not wanted or target.stack.origin in wanted or target.stack.name in wanted
+        (selected if is_wanted else others).append(target)
+    return selected, others

@@ -174,6 +174,8 @@ class Site:
     """A second copy of the Prometheus metrics."""
     variables: tuple[str, ...] = ()
     """The environment variables that the site names for expansion on the login node."""
+    other_targets: tuple[Target, ...] = ()
+    """The targets that --site-stack left out."""
 
 
 def id_part(name: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from seatrial.environment import looks_secret
 from seatrial.site.cases import cases
-from seatrial.site.checks import Checks, Section
+from seatrial.site.checks import CHECKS, Section
 from seatrial.site.model import Site, Target
 
 HIDDEN = "<hidden>"
@@ -22,6 +22,7 @@ _URL_PASSWORD = re.compile(r"(://[^\s/:@]+:)[^\s/@]+@")
 def as_data(site: Site) -> dict[str, Any]:
     """Sizes are in bytes and times in seconds."""
     data: dict[str, Any] = _plain(site)
+    del data["other_targets"]
     for target, entry in zip(site.targets, data["targets"], strict=True):
         for narrowed in ("framework", "variant", "nodes"):
             del entry[narrowed]
@@ -39,8 +40,7 @@ def as_text(site: Site) -> str:
 
 
 def _runs(target: Target) -> list[str]:
-    checks = (*Checks.model_fields, "script")
-    return [check + case.id.removeprefix(target.id) for check in checks for case in cases(target, check)]
+    return [check + case.id.removeprefix(target.id) for check in CHECKS for case in cases(target, check)]
 
 
 def _secrets(site: Site) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.site import quantities
 from seatrial.site.problems import suggestion
 
@@ -213,12 +214,14 @@ def _variable_name(text: str) -> str:
 
 
 def package_name(text: str) -> str:
+    """Check a package's name, and turn any spelling of a framework or of Horovod into the one that is imported."""
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_.-]*", text):
         raise ValueError("not a package name; write a version as its value, as in `tensorflow: 2.15.*`")
     spelt = text.lower().replace("_", "-")
-    if re.fullmatch(r"tensorflow(-(cpu|gpu|rocm))?", spelt):
-        return "tensorflow"
-    return {"horovod": "horovod", "torch": "torch", "pytorch": "torch"}.get(spelt, text)
+    for name, framework in FRAMEWORKS.items():
+        if spelt in (name, *framework.aliases):
+            return name
+    return spelt if spelt == "horovod" else text
 
 
 TEXT = Kind("one line of text", str)

@@ -10,9 +10,8 @@ from seatrial.jobs.resources import Options, launcher_kind
 from seatrial.jobs.run_folder import RunFolder
 from seatrial.jobs.script import key_for, render
 from seatrial.schedulers.slurm.parse import parse_minutes
-from seatrial.site.cases import cases
+from seatrial.site.cases import bundled_workload, cases, workload_for
 from seatrial.site.checks import Allreduce
-from seatrial.site.frameworks import workload_file, workload_for
 from seatrial.site.model import Site, Target
 from seatrial.sweep.measurements import Nodes
 
@@ -82,7 +81,7 @@ class SweepJobs:
             return Job(_NODE_WORKLOADS[target.framework or ""], gpus=gpus.count if gpus else None, options=options)
         assert settings is not None
         return Job(
-            workload_file(target, "allreduce"),
+            bundled_workload(target, "allreduce").file,
             nodes=2,
             ranks_per_node=settings.ranks_per_node,
             horovod=target.framework == "tensorflow",

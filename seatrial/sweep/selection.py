@@ -13,7 +13,7 @@ from seatrial.hosts import expand_hosts, fold_hosts
 from seatrial.jobs.resources import Options, defaults_from
 from seatrial.schedulers.protocol import Unreachable
 from seatrial.schedulers.slurm.inventory import Inventory, Node, meets
-from seatrial.site.frameworks import frameworks_of, workload_for
+from seatrial.site.cases import frameworks_of, workload_for
 from seatrial.site.model import Site, SiteError, Target
 
 MAX_NODES = 100_000

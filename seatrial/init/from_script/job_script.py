@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from seatrial.environment import looks_secret
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import ContainerDraft, Draft, LeftOut, StackDraft
 from seatrial.init.from_script.body import MAX_WORDS, Body, TooLarge, read_body
 from seatrial.init.from_script.launch import Launch
@@ -16,7 +17,7 @@ from seatrial.init.from_script.shell import ShellError, statements
 from seatrial.init.from_script.steps import export_step, place
 from seatrial.init.from_script.words import Word
 from seatrial.init.gpus import vendor_of
-from seatrial.init.software import frameworks_in, name_after
+from seatrial.init.software import likeliest_framework, name_after, packages_in
 from seatrial.site.problems import SiteError
 from seatrial.site.text import read_text
 
@@ -152,16 +153,18 @@ def _guess_packages(stack: StackDraft, body: Body, options: list[Option]) -> Non
         " ".join(entry.name.partition("-")[0] for entry in installed),
         " ".join([*stack.modules, stack.container.image if stack.container else "", *stack.launcher]),
         " ".join(str(option) for option in options if option.name in ("uenv", "environment", "container-image")),
-        " ".join([*(step.shell for step in body.steps), *map(str, launch.program), "torch" * launch.spawns]),
+        " ".join([*(step.shell for step in body.steps), *map(str, launch.program)]),
     ]
-    found = frameworks_in(" ".join(clues[:3]))
-    if not {"tensorflow", "torch"} & set(found):
-        found = frameworks_in(" ".join(clues))
-    if {"tensorflow", "torch"} & set(found):
+    if launch.spawns:
+        clues.append("torchrun")
+    found = packages_in(" ".join(clues[:3]))
+    if not FRAMEWORKS.keys() & found:
+        found = packages_in(" ".join(clues))
+    if FRAMEWORKS.keys() & found:
         why = "These are guessed from names in the script. Check them and give versions, or let --probe find both."
     else:
-        found = ["tensorflow", *found]
-        why = "Nothing in the script names a framework, so tensorflow is a guess. Correct it, or let --probe look."
+        found = [likeliest_framework().name, *found]
+        why = f"Nothing in the script names a framework, so {found[0]} is a guess. Correct it, or let --probe look."
     stack.packages = dict.fromkeys(found, "any")
     stack.name = name_after(found)
     stack.todo("packages", why, until_probed=True)

@@ -1,0 +1,86 @@
+"""The table of frameworks: the package that brings each one, and the workloads that run its checks.
+
+Other modules read `FRAMEWORKS` each time they need it, so a pytest plugin can add a row before the site is loaded.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The program that runs one check with one framework."""
+
+    file: str
+    """A name in workloads/, or an absolute path."""
+    packages: tuple[str, ...] = ()
+    """What the stack must declare besides the framework."""
+    horovod: bool = False
+    """Whether its ranks join a Horovod world."""
+    tfrecords: bool = False
+    """Whether it can take its images from the check's `data`."""
+
+
+@dataclass(frozen=True)
+class Framework:
+    """A deep-learning framework that a stack can declare."""
+
+    name: str
+    """The package, as it is imported and as it stands in test ids."""
+    title: str
+    """Its name in messages. In lower case, it names the stacks that `seatrial init` drafts."""
+    workloads: dict[str, Workload]
+    """By check. "node" is the sweep's job for one node."""
+    aliases: tuple[str, ...] = ()
+    """Other names under which a site may declare the package, in lower case and with hyphens."""
+    key_packages: tuple[str, ...] = ()
+    """How the names start of other packages that it rests on. A change in one is listed early."""
+    env_prefixes: tuple[str, ...] = ()
+    """The variables that start with one of these and an underscore go into the fingerprint."""
+    volatile_variables: tuple[str, ...] = ()
+    """Those among them that are set anew for each job."""
+    module_pattern: str = ""
+    """For `seatrial init`: matches the name of its module, without version or flavour. Empty for `name`."""
+    clue_pattern: str = ""
+    """For `seatrial init`: matches text that hints at it, such as an image's name. Empty for `name`."""
+
+
+FRAMEWORKS: dict[str, Framework] = {
+    "tensorflow": Framework(
+        name="tensorflow",
+        title="TensorFlow",
+        workloads={
+            "gpus": Workload("tf_gpus.py"),
+            "mnist": Workload("tf_mnist.py"),
+            "allreduce": Workload("hvd_allreduce.py", ("horovod",), horovod=True),
+            "throughput": Workload("hvd_throughput.py", ("horovod",), horovod=True, tfrecords=True),
+            "throughput/multi-worker": Workload("tf_throughput.py", tfrecords=True),
+            "multi_worker": Workload("tf_multi_worker.py"),
+            "imdb": Workload("tf_imdb.py"),
+            "node": Workload("tf_node.py"),
+        },
+        aliases=("tensorflow-cpu", "tensorflow-gpu", "tensorflow-rocm"),
+        key_packages=("keras", "protobuf", "h5py", "ml-dtypes"),
+        env_prefixes=("TF", "XLA", "KERAS"),
+        volatile_variables=("TF_CONFIG",),
+        module_pattern="tensorflow2?",
+        clue_pattern="tensorflow|keras|(?<![a-z])tf(?![a-z])",
+    ),
+    "torch": Framework(
+        name="torch",
+        title="PyTorch",
+        workloads={
+            "gpus": Workload("torch_gpus.py"),
+            "mnist": Workload("torch_mnist.py"),
+            "allreduce": Workload("torch_allreduce.py"),
+            "throughput": Workload("torch_throughput.py"),
+            "node": Workload("torch_node.py"),
+        },
+        aliases=("pytorch",),
+        env_prefixes=("TORCH",),
+        module_pattern="(?:py)?torch",
+        clue_pattern=r"torch|(?<![a-z])pt(?=[-_\d])",
+    ),
+}
+"""By name. Where `seatrial init` has to guess, it takes the first."""

@@ -1,0 +1,15 @@
+"""Counting things in words, and sorting names that hold numbers."""
+
+from __future__ import annotations
+
+import re
+
+
+def counted(number: int, thing: str) -> str:
+    """Put a number before a noun, as in "1 job" and "1,200 jobs"."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def natural_key(name: str) -> list[tuple[str, int]]:
+    """Make a sort key by which node9 comes before node10."""
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)]
