@@ -13,6 +13,7 @@ from typing import Any, Dict
 import trial
 import trial_gpus
 import trial_packages
+import trial_stack
 
 _GPU_MAKERS = ("0x10de", "0x1002")
 _GPU_CLASSES = ("0x03", "0x12")
@@ -22,15 +23,16 @@ def main() -> None:
     found: Dict[str, Any] = {"cpus": len(os.sched_getaffinity(0)), "cards": _cards(), "versions": {}, "errors": {}}
     found["tools"] = {vendor: _ask(vendor) for vendor in ("nvidia", "amd")}
     trial.fact(sys.argv[1], found)
-    for name in filter(importlib.util.find_spec, ("tensorflow", "torch", "horovod")):
+    frameworks = [each.PACKAGE for each in trial_stack.frameworks()]
+    for name in filter(importlib.util.find_spec, [*frameworks, "horovod"]):
         trial.progress("importing " + name)
         # An import may crash the process, and then this is the last word.
         trial.fact(sys.argv[1], dict(found, errors=dict(found["errors"], **{name: "its import ended Python"})))
         try:
             found["versions"][name] = trial_packages.load(name)[0]
             if name == "horovod":
-                extension = "horovod.tensorflow" if "tensorflow" in found["versions"] else "horovod.torch"
-                found["mpi"] = bool(importlib.import_module(extension).mpi_built())
+                extension = next((each for each in frameworks if each in found["versions"]), frameworks[-1])
+                found["mpi"] = bool(importlib.import_module("horovod." + extension).mpi_built())
         except Exception as error:  # noqa: BLE001
             found["errors"][name] = "{}: {}".format(type(error).__name__, error)[:300]
         trial.fact(sys.argv[1], found)

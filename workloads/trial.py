@@ -32,11 +32,15 @@ GPUS_PER_NODE = int(os.environ.get("SEATRIAL_GPUS", "0"))
 options: Dict[str, Any] = {}
 _last = {"report": 0.0}
 
+# The harness names the prefixes of the frameworks' variables.
+_PREFIXES = os.environ.get("SEATRIAL_ENV_PREFIXES", "TF XLA KERAS TORCH").split()
+_PREFIXES += ["NCCL", "RCCL", "CUDA", "CUDNN", "ROCM", "HIP", "HOROVOD", "GLOO"]
+_PREFIXES += ["OMP", "OMPI_MCA", "UCX", "FI", "MPICH", "I_MPI"]
 _RELEVANT = re.compile(
-    r"(NCCL|RCCL|CUDA|CUDNN|ROCM|HIP|HOROVOD|TF|XLA|TORCH|GLOO|OMP|OMPI_MCA|UCX|FI|MPICH|I_MPI|KERAS)_"
-    r"|(LD_LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|ROCR_VISIBLE_DEVICES)$|(?i:https?_proxy|no_proxy)$"
+    "({})_".format("|".join(_PREFIXES))
+    + r"|(LD_LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|ROCR_VISIBLE_DEVICES)$|(?i:https?_proxy|no_proxy)$"
 )
-_SECRET = re.compile(r"token|secret|passw|credential|(^|_)(key|pass|auth)(_|$)", re.I)
+_SECRET = re.compile(r"token|secret|passw|passphrase|credential|cookie|jwt|(^|_)(key|apikey|pass|auth|pat)(_|$)", re.I)
 
 
 class Problem(Exception):

@@ -1,6 +1,7 @@
 """The start record: what has been imported, from where, and what it was built with."""
 
 import ctypes
+import importlib
 import os
 import re
 import sys
@@ -8,8 +9,19 @@ from typing import Any, Dict, List, Optional
 
 import trial
 
-_PACKAGES = ("tensorflow", "horovod", "torch", "numpy", "keras", "tf_keras")
+_PACKAGES = ("horovod", "numpy")
 _MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+
+
+def frameworks() -> List[Any]:
+    """Import the *_build.py of each framework, in the order of their names.
+
+    Each has PACKAGE, TITLE, COMPANIONS (other packages whose versions count) and describe(package).
+    """
+    files = sorted(
+        name for name in os.listdir(os.path.dirname(os.path.abspath(__file__))) if name.endswith("_build.py")
+    )
+    return [importlib.import_module(name[:-3]) for name in files]
 
 
 def start(
@@ -20,14 +32,16 @@ def start(
     paths: Optional[Dict[str, str]] = None,
 ) -> None:
     """Report the start, and go no further if what follows would measure the wrong thing."""
-    modules = {name: sys.modules[name] for name in _PACKAGES if name in sys.modules}
+    known = frameworks()
+    names = [name for each in known for name in (each.PACKAGE, *each.COMPANIONS)]
+    modules = {name: sys.modules[name] for name in (*names, *_PACKAGES) if name in sys.modules}
     found = {name: str(module.__version__) for name, module in modules.items() if hasattr(module, "__version__")}
     files = {name: str(module.__file__) for name, module in modules.items() if getattr(module, "__file__", None)}
-    built = build()
+    built = _build(known)
     trial.start(rank, world, devices, dict(found, **(versions or {})), dict(files, **(paths or {})), built)
     if trial.GPUS_PER_NODE and devices is not None and any(device["kind"] != "gpu" for device in devices):
         why = _why_no_gpu(built)
-        framework = "PyTorch" if "tensorflow" not in modules else "TensorFlow"
+        framework = next((each.TITLE for each in known if each.PACKAGE in modules), "the framework")
         raise trial.Problem(
             "gpu-not-visible",
             "the job asked for {} GPU(s) a node, but {} ran on the CPU: {}".format(trial.GPUS_PER_NODE, framework, why),
@@ -46,44 +60,20 @@ def _why_no_gpu(built: Dict[str, Any]) -> str:
     return "it sees no GPU" + (" with " + ", ".join(masks) if masks else "")
 
 
-def build() -> Dict[str, Any]:
-    """A library's version is that of the copy that is loaded, or else the one the framework was built for."""
+def _build(known: List[Any]) -> Dict[str, Any]:
+    """Say what the imported frameworks, Horovod and the loaded libraries were built with.
+
+    A library's version is that of the copy that is loaded, or else the one the framework was built for.
+    """
     found: Dict[str, Any] = {}
-    for name, describe in (("torch", _torch), ("tensorflow", _tensorflow)):
-        if name in sys.modules:
-            found.update((key, value) for key, value in describe(sys.modules[name]).items() if value is not None)
-    horovod = sys.modules.get("horovod.tensorflow") or sys.modules.get("horovod.torch")
+    for each in reversed(known):
+        if each.PACKAGE in sys.modules:
+            described = each.describe(sys.modules[each.PACKAGE])
+            found.update((key, value) for key, value in described.items() if value is not None)
+    horovod = next(filter(None, (sys.modules.get("horovod." + each.PACKAGE) for each in known)), None)
     if horovod is not None:
         found.update(_horovod(horovod))
     found.update(_loaded_libraries())
-    return found
-
-
-def _tensorflow(tf: Any) -> Dict[str, Any]:
-    info = tf.sysconfig.get_build_info() if hasattr(tf.sysconfig, "get_build_info") else {}
-    cuda = bool(tf.test.is_built_with_cuda())
-    return {
-        "cuda_build": cuda,
-        "cuda": info.get("cuda_version") if cuda else None,
-        "cudnn": info.get("cudnn_version") if cuda else None,
-        "rocm": (info.get("rocm_version") or "unknown") if tf.test.is_built_with_rocm() else None,
-    }
-
-
-def _torch(torch: Any) -> Dict[str, Any]:
-    distributed = torch.distributed.is_available()
-    nccl = distributed and torch.distributed.is_nccl_available()
-    found = {
-        "cuda_build": torch.version.cuda is not None,
-        "cuda": torch.version.cuda,
-        "rocm": getattr(torch.version, "hip", None),
-        "nccl_built": nccl,
-        "mpi_built": distributed and torch.distributed.is_mpi_available(),
-        "gloo_built": distributed and torch.distributed.is_gloo_available(),
-    }
-    if nccl:
-        version = torch.cuda.nccl.version()
-        found["nccl"] = dotted(version) if isinstance(version, int) else ".".join(map(str, version))
     return found
 
 
