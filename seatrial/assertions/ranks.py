@@ -56,7 +56,7 @@ def assert_trained_together(result: JobResult) -> None:
 def _named(ranks: Sequence[Rank]) -> str:
     names = [f"{rank.number} ({rank.node})" if rank.node else str(rank.number) for rank in ranks[:3]]
     more = f" and {len(ranks) - 3} more" if len(ranks) > 3 else ""
-    return f"rank{'s' * (len(ranks) > 1)} {', '.join(names)}{more}"
+    return f"{'ranks' if len(ranks) > 1 else 'rank'} {', '.join(names)}{more}"
 
 
 def _listed(values: Sequence[float]) -> str:

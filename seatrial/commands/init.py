@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from seatrial.init.cluster import Wishes, from_survey
+from seatrial.init.cluster import SlurmChoices, from_survey
 from seatrial.init.draft import Draft
 from seatrial.init.from_script.job_script import from_job_script
 from seatrial.init.scratch import add_workdir
@@ -53,8 +53,8 @@ def command(
     except ValueError as error:
         raise click.BadParameter(f"expected {DURATION.expected}", param_hint="--probe-wait") from error
     path = _new_path(name)
-    wishes = Wishes(tuple(part for each in partitions for part in each.split(",") if part), account, qos)
-    draft = _from_script(script, wishes) if script else _from_cluster(wishes)
+    choices = SlurmChoices(tuple(part for each in partitions for part in each.split(",") if part), account, qos)
+    draft = _from_script(script, choices) if script else _from_cluster(choices)
     add_workdir(draft)
     status = _probe(draft, path, wait) if probe else 0
     if status == _INTERRUPTED:
@@ -83,11 +83,12 @@ def _new_path(name: str) -> Path:
         raise click.UsageError(f"{name} is neither a name nor a path that ends in .yaml.")
     else:
         rivals = [Path("sites", f"{name}.yaml"), Path("sites", f"{name}.yml")]
-        rivals += [Path(name)] if os.path.isfile(name) else []
+        if os.path.isfile(name):
+            rivals.append(Path(name))
     path = rivals[0]
     if not path.stem.strip(". ") or path.name.startswith((".", "-")) or not name.isprintable() or "\\" in path.name:
         raise click.UsageError(f"{name!r} cannot name a site, whose runs go into a folder of that name.")
-    for rival in filter(os.path.lexists, rivals):
+    if rival := next(filter(os.path.lexists, rivals), None):
         raise SiteError(f"{rival} exists, and `seatrial init` overwrites nothing: choose another name, or move it")
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -95,11 +96,11 @@ def _new_path(name: str) -> Path:
     return path
 
 
-def _from_script(script: Path, wishes: Wishes) -> Draft:
+def _from_script(script: Path, choices: SlurmChoices) -> Draft:
     draft = from_job_script(script)
-    if wishes.partitions:
-        draft.node_types[0].sbatch["partition"] = escape(",".join(wishes.partitions))
-    for option, value in (("account", wishes.account), ("qos", wishes.qos), ("partition", wishes.partitions)):
+    if choices.partitions:
+        draft.node_types[0].sbatch["partition"] = escape(",".join(choices.partitions))
+    for option, value in (("account", choices.account), ("qos", choices.qos), ("partition", choices.partitions)):
         if value:
             draft.notes = [note for note in draft.notes if not note.text.startswith(f"Set `{option}`")]
         if value and isinstance(value, str):
@@ -107,7 +108,7 @@ def _from_script(script: Path, wishes: Wishes) -> Draft:
     return draft
 
 
-def _from_cluster(wishes: Wishes) -> Draft:
+def _from_cluster(choices: SlurmChoices) -> Draft:
     try:
         found = survey()
     except Unreachable as error:
@@ -118,7 +119,7 @@ def _from_cluster(wishes: Wishes) -> Draft:
     for number in (os.getgid(), *os.getgroups()):
         with suppress(KeyError):
             groups.append(grp.getgrgid(number).gr_name)
-    draft = from_survey(found, wishes, groups or [""])
+    draft = from_survey(found, choices, groups or [""])
     add_stacks(draft)
     choose_launchers(draft, found.mpi_types, found.default_mpi)
     return draft

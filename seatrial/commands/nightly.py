@@ -124,7 +124,8 @@ def _scrontab_options(site: Site, given: Sequence[str], log: Path) -> list[str]:
     """The harness only waits, so it takes the site's account but none of its node types."""
     options = {"job-name": f"nightly-{site.name}", "ntasks": "1"}
     account = site.targets[0].sbatch.get("account") or os.environ.get("SBATCH_ACCOUNT")
-    options |= {"account": str(account)} if account else {}
+    if account:
+        options["account"] = str(account)
     options |= {"output": str(log).replace("%", "%%"), "open-mode": "append"}
     for option in given:
         name, _, value = option.removeprefix("--").partition("=")
@@ -132,9 +133,9 @@ def _scrontab_options(site: Site, given: Sequence[str], log: Path) -> list[str]:
             raise click.BadParameter(f"{option!r} is not an option such as partition=cron", param_hint="--sbatch")
         options[name.replace("_", "-")] = value
     if "time" not in options:
-        minutes = (
-            _within_partition(_minutes(site), options.get("partition")) if site.scheduler == "slurm" else _minutes(site)
-        )
+        minutes = _minutes(site)
+        if site.scheduler == "slurm":
+            minutes = _within_partition(minutes, options.get("partition"))
         options["time"] = f"{minutes // 60}:{minutes % 60:02}:00"
     return [_one_line(f"--{name}={_directive(value)}" if value else f"--{name}") for name, value in options.items()]
 

@@ -26,7 +26,7 @@ def outside_ending(result: JobResult, log: LogAnalysis) -> Finding | None:
     state = attempt.state.partition(" ")[0].rstrip("+")
     if state == "DEADLINE" and not result.stage:
         return Finding(Cause.NEVER_STARTED, "the job did not start before its deadline", state_evidence(result))
-    told = [s for s in log.sightings if s.strength in (Strength.DECISIVE, Strength.ENDING)]
+    told = [s for s in log.matches if s.strength in (Strength.DECISIVE, Strength.ENDING)]
     for cause, states in _STATES.items():
         hit = next((sighting.hit for sighting in told if sighting.cause is cause), None)
         # Slurm often marks only the step as out of memory.

@@ -107,7 +107,7 @@ class _Inquiry:
         if rank.error and rank.error.cause:
             return False
         log = self.read(rank)
-        echoes = any(s.cause is Cause.NETWORK and s.strength is Strength.ECHO for s in log.sightings)
+        echoes = any(s.cause is Cause.NETWORK and s.strength is Strength.ECHO for s in log.matches)
         return echoes and log.root(Strength.ERROR) is None
 
     def _failure_of(self, rank: Rank) -> Finding:
@@ -119,7 +119,7 @@ class _Inquiry:
             root = Finding(error.cause, error.message, own.tail[-1:])
         root = root or misplaced_ranks(result) or log.root(Strength.SYMPTOM)
         if root is None and self._is_echo(rank):
-            root = next(s for s in own.sightings if s.cause is Cause.NETWORK).finding()
+            root = next(s for s in own.matches if s.cause is Cause.NETWORK).finding()
         if root is None and rank.status == 128 + signal.SIGILL:
             root = Finding(Cause.CPU_INSTRUCTION, f"{rank_name(rank)} was killed by SIGILL", own.tail[-10:])
         last = clip(bare(error.message), 200) if error else own.last_error

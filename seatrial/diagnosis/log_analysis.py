@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.log_search import Hit, clip, is_harmless, scan
+from seatrial.diagnosis.log_search import PatternHit, clip, is_harmless, scan
 from seatrial.diagnosis.signatures import Signature, Strength, catalogue, from_site
 from seatrial.site.model import SiteSignature
 
@@ -29,7 +29,7 @@ ABOUT_GPUS = re.compile(r"gpu|nvidia|cuda|dnn|blas|device|nccl|rocm", re.IGNOREC
 @dataclass(frozen=True)
 class SignatureMatch:
     signature: Signature
-    hit: Hit
+    hit: PatternHit
 
     @property
     def cause(self) -> Cause:
@@ -47,30 +47,30 @@ class SignatureMatch:
 
 @dataclass(frozen=True)
 class LogAnalysis:
-    sightings: tuple[SignatureMatch, ...] = ()
+    matches: tuple[SignatureMatch, ...] = ()
     """Strongest first, and then in the log's order."""
     tail: tuple[str, ...] = ()
 
     def __add__(self, later: LogAnalysis) -> LogAnalysis:
         """Both logs as one. Between equals, this one's sighting wins."""
         return LogAnalysis(
-            tuple(sorted(self.sightings + later.sightings, key=lambda s: s.strength)), self.tail or later.tail
+            tuple(sorted(self.matches + later.matches, key=lambda s: s.strength)), self.tail or later.tail
         )
 
     def root(self, weakest: Strength = Strength.ECHO) -> Finding | None:
         """The strongest sighting, or the one that explains it."""
-        if not self.sightings or self.sightings[0].strength > weakest:
+        if not self.matches or self.matches[0].strength > weakest:
             return None
-        best = self.sightings[0]
+        best = self.matches[0]
         deeper = None if best.strength <= Strength.DECISIVE else self.behind(best.cause, *best.hit.lines)
         return deeper or best.finding()
 
     def behind(self, cause: Cause, *evidence: str) -> Finding | None:
         """A cause that would explain this one, as a driver mismatch explains a missing GPU."""
         for root in catalogue().entries[cause].explained_by:
-            for sighting in self.sightings:
-                if sighting.cause is root and sighting.strength is not Strength.CLUE:
-                    return sighting.finding(*evidence)
+            for match in self.matches:
+                if match.cause is root and match.strength is not Strength.CLUE:
+                    return match.finding(*evidence)
         return None
 
     def why_no_gpu(self) -> Finding | None:
@@ -79,14 +79,14 @@ class LogAnalysis:
             return root
         # Where there is no device, a missing library is beside the point.
         for cause in (Cause.GPU_ARCH_UNSUPPORTED, Cause.GPU_NOT_VISIBLE, Cause.CUDA_LIBRARY_MISSING):
-            for sighting in self.sightings:
-                if sighting.cause is cause:
-                    return sighting.finding()
+            for match in self.matches:
+                if match.cause is cause:
+                    return match.finding()
         return None
 
     def subject(self) -> Finding | None:
         """For errors that no signature knows: the cause that the last of them are about, if they are about only one."""
-        notices = [s for s in self.sightings if s.strength in (Strength.WARNING, Strength.CLUE)]
+        notices = [s for s in self.matches if s.strength in (Strength.WARNING, Strength.CLUE)]
         survived = [*catalogue().harmless, *catalogue().notices, *(p for s in notices for p in s.signature.match)]
         errors = [
             line[0]
@@ -115,13 +115,13 @@ class LogAnalysis:
         # Buffered output is written at the exit, so progress after a crash proves nothing.
         crashes = [
             s
-            for s in self.sightings
+            for s in self.matches
             if s.cause is Cause.UNKNOWN and not s.signature.survivable and s.strength is Strength.ECHO
         ]
         if any(crash.hit.lines[-1] not in map(str.strip, rest) for crash in crashes):
             return self
-        again = {sighting.signature for sighting in read_log(["\n".join(rest).encode()]).sightings}
-        return LogAnalysis(tuple(s for s in self.sightings if not s.signature.survivable or s.signature in again), rest)
+        again = {match.signature for match in read_log(["\n".join(rest).encode()]).matches}
+        return LogAnalysis(tuple(s for s in self.matches if not s.signature.survivable or s.signature in again), rest)
 
     @property
     def last_error(self) -> str:
@@ -133,32 +133,32 @@ class LogAnalysis:
 def read_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = ()) -> LogAnalysis:
     signatures = [*map(from_site, site), *catalogue().signatures]
     found = scan(blocks, (p for s in signatures for p in (*s.match, *s.given, *s.unless)), catalogue().harmless)
-    sightings = []
+    matches = []
     for signature in signatures:
         hits = [found.hits[pattern] for pattern in signature.match if pattern in found.hits]
         given = not signature.given or any(pattern in found.hits for pattern in signature.given)
         if hits and given and not any(pattern in found.hits for pattern in signature.unless):
-            sightings.append(SignatureMatch(signature, min(hits, key=lambda hit: (-len(hit.fields), hit.position))))
+            matches.append(SignatureMatch(signature, min(hits, key=lambda hit: (-len(hit.fields), hit.position))))
     # Once the scheduler has begun to end a job, its ranks complain of all sorts of things.
-    end = min((s.hit.position for s in sightings if s.strength is Strength.ENDING), default=math.inf)
-    sightings = [s for s in sightings if s.hit.position <= end or s.strength is not Strength.ERROR]
-    sightings.sort(key=lambda sighting: (sighting.strength, sighting.hit.position, sighting.cause is Cause.UNKNOWN))
-    return LogAnalysis(tuple(sightings), found.tail)
+    end = min((s.hit.position for s in matches if s.strength is Strength.ENDING), default=math.inf)
+    matches = [s for s in matches if s.hit.position <= end or s.strength is not Strength.ERROR]
+    matches.sort(key=lambda match: (match.strength, match.hit.position, match.cause is Cause.UNKNOWN))
+    return LogAnalysis(tuple(matches), found.tail)
 
 
 def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *, gpus: bool = False) -> Finding | None:
     """The cause that a log shows when nothing else is known of its job. None if it looks healthy."""
-    reading = read_log(blocks, site).since_progress()
-    root = reading.root()
+    analysis = read_log(blocks, site).since_progress()
+    root = analysis.root()
     if root is None or (root.cause is Cause.UNKNOWN and ABOUT_GPUS.search(root.summary)):
-        warned = LogAnalysis(tuple(s for s in reading.sightings if s.strength is Strength.WARNING))
-        root = warned.root(Strength.WARNING) or (reading.why_no_gpu() if gpus else None) or root
+        warned = LogAnalysis(tuple(s for s in analysis.matches if s.strength is Strength.WARNING))
+        root = warned.root(Strength.WARNING) or (analysis.why_no_gpu() if gpus else None) or root
     if root is None or root.cause is Cause.UNKNOWN:
-        root = reading.subject() or root
-    if root is None and any(sighting.cause is Cause.UNKNOWN for sighting in reading.sightings):
-        root = Finding(Cause.UNKNOWN, reading.last_error)
+        root = analysis.subject() or root
+    if root is None and any(match.cause is Cause.UNKNOWN for match in analysis.matches):
+        root = Finding(Cause.UNKNOWN, analysis.last_error)
     if root is not None and root.cause is Cause.UNKNOWN:
-        return Finding(root.cause, root.summary, tuple(dict.fromkeys((*root.evidence, *reading.tail[-8:]))))
+        return Finding(root.cause, root.summary, tuple(dict.fromkeys((*root.evidence, *analysis.tail[-8:]))))
     return root
 
 

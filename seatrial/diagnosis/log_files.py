@@ -37,7 +37,8 @@ def log_blocks(stream: BinaryIO) -> Iterator[bytes]:
         for mark, name in _UNPACKERS.items():
             if plain.peek().startswith(mark):
                 module = import_module(name)
-                damaged += [module.LZMAError] if name == "lzma" else []
+                if name == "lzma":
+                    damaged.append(module.LZMAError)
                 plain = io.BufferedReader(module.open(plain))
         head = plain.peek()
         for mark, what in (_NOT_LOGS | dict.fromkeys(_UNPACKERS, "compressed twice")).items():

@@ -38,7 +38,7 @@ _ONLY_LETTERS = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for by
 
 
 @dataclass(frozen=True)
-class Hit:
+class PatternHit:
     position: int
     """Of the start of its line: good only for ordering the hits of one log."""
     lines: tuple[str, ...]
@@ -46,14 +46,14 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Scan:
-    hits: Mapping[Pattern, Hit]
+class LogScan:
+    hits: Mapping[Pattern, PatternHit]
     tail: tuple[str, ...]
     """The last lines that are not records."""
 
 
-def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequence[Pattern] = ()) -> Scan:
-    hits: dict[Pattern, Hit] = {}
+def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequence[Pattern] = ()) -> LogScan:
+    hits: dict[Pattern, PatternHit] = {}
     wanted = set(patterns)
     text, offset = b"", 0
     for block, following in pairwise(chain(blocks, [b""])):
@@ -65,7 +65,7 @@ def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequenc
             if not following or hit.position < offset + len(text) - REACH:
                 hits[pattern] = hit
     last = printable(text[-8 * REACH :].decode("utf-8", "replace")).split("\n")
-    return Scan(hits, tuple(clip(line.rstrip()) for line in last if line.strip())[-40:])
+    return LogScan(hits, tuple(clip(line.rstrip()) for line in last if line.strip())[-40:])
 
 
 def clip(line: str, width: int = WIDTH) -> str:
@@ -83,7 +83,7 @@ def _without_records(block: bytes) -> bytes:
 
 def _search(
     text: bytes, offset: int, patterns: Iterable[Pattern], harmless: Sequence[Pattern]
-) -> Iterator[tuple[Pattern, Hit]]:
+) -> Iterator[tuple[Pattern, PatternHit]]:
     lower = text.lower()
     vocabulary = _vocabulary(lower)
     for pattern in patterns:
@@ -111,7 +111,7 @@ def _may_match(pattern: Pattern, lower: bytes) -> bool:
     )
 
 
-def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> Hit | None:
+def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> PatternHit | None:
     for line in text.decode("utf-8", "replace").split("\n"):
         for start in range(0, len(line), REACH):
             if match := pattern.regex.search(line[start : start + 2 * REACH]):
@@ -122,7 +122,7 @@ def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> Hit | None:
 
 def _first_near(
     anchor: bytes, pattern: Pattern, text: bytes, lower: bytes, offset: int, harmless: Sequence[Pattern]
-) -> Hit | None:
+) -> PatternHit | None:
     at = lower.find(anchor)
     while at >= 0:
         # Words that stand close together share a window, so that little is read twice.
@@ -158,7 +158,7 @@ def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) ->
     return False
 
 
-def _hit(match: re.Match[str], offset: int, encoding: str = "utf-8") -> Hit:
+def _hit(match: re.Match[str], offset: int, encoding: str = "utf-8") -> PatternHit:
     def shown(text: str) -> str:
         return printable(text.encode(encoding).decode("utf-8", "replace")).strip()
 
@@ -167,4 +167,4 @@ def _hit(match: re.Match[str], offset: int, encoding: str = "utf-8") -> Hit:
     lines = [clip(shown(line)) for line in match.string[first:end].split("\n") if line.strip()]
     fields = {name: clip(" ".join(shown(value).split()), 200) for name, value in match.groupdict().items() if value}
     fields = {name: value.rstrip(".") or value for name, value in fields.items()}
-    return Hit(offset + start, tuple(lines if len(lines) <= 6 else [*lines[:3], *lines[-3:]]), fields)
+    return PatternHit(offset + start, tuple(lines if len(lines) <= 6 else [*lines[:3], *lines[-3:]]), fields)

@@ -57,7 +57,7 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CauseEntry:
     """All that is known of one cause."""
 
     means: str
@@ -68,8 +68,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    entries: Mapping[Cause, Entry]
+class SignatureCatalogue:
+    entries: Mapping[Cause, CauseEntry]
     harmless: tuple[Pattern, ...]
     notices: tuple[Pattern, ...]
     progress: tuple[Pattern, ...]
@@ -80,14 +80,14 @@ class Catalogue:
 
 
 @cache
-def catalogue() -> Catalogue:
+def catalogue() -> SignatureCatalogue:
     import yaml
 
     text = Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8")
     data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     notices = _patterns(data["notices"])
     entries = {Cause(name): _entry(Cause(name), notices, **entry) for name, entry in data["causes"].items()}
-    return Catalogue(entries, _patterns(data["harmless"]), notices, _patterns(data["progress"]))
+    return SignatureCatalogue(entries, _patterns(data["harmless"]), notices, _patterns(data["progress"]))
 
 
 @cache
@@ -104,9 +104,9 @@ def _entry(
     explained_by: str = "",
     signatures: Any = (),
     about: str = "",
-) -> Entry:
+) -> CauseEntry:
     roots = tuple(Cause(name) for name in explained_by.split())
-    return Entry(
+    return CauseEntry(
         means,
         advice,
         roots,

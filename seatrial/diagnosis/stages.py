@@ -36,7 +36,7 @@ def _module_finding(name: str, root: Finding | None, log: LogAnalysis) -> Findin
     if root and root.cause is not Cause.UNKNOWN:
         summary = root.summary if name in root.summary else f"{name} did not load: {root.summary}"
         return Finding(root.cause, summary, root.evidence, root.advice)
-    for sighting in log.sightings:
-        if sighting.cause is Cause.MODULE_CONFLICT and any(name in line for line in sighting.hit.lines):
-            return Finding(sighting.cause, f"{name} was replaced by a module loaded after it", log.tail[-10:])
+    for match in log.matches:
+        if match.cause is Cause.MODULE_CONFLICT and any(name in line for line in match.hit.lines):
+            return Finding(match.cause, f"{name} was replaced by a module loaded after it", log.tail[-10:])
     return Finding(Cause.MODULE_MISSING, f"{name} could not be loaded, or did not stay loaded", log.tail[-10:])

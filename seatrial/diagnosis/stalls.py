@@ -58,7 +58,9 @@ def _python_stack(rank: Rank) -> tuple[str, ...]:
 
 
 def _proxy(result: JobResult) -> str:
-    for rank in result.ranks if result.shape.ranks > 1 else ():
+    if result.shape.ranks < 2:
+        return ""
+    for rank in result.ranks:
         env = rank.machine.get("env") or {}
         for name in ("https_proxy", "http_proxy"):
             if env.get(name):

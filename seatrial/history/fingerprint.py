@@ -230,7 +230,9 @@ def _rank(rank: Rank) -> dict[str, str]:
 
 
 def _flatten(kind: str, values: Any) -> Iterable[tuple[str, str]]:
-    for name, value in values.items() if isinstance(values, Mapping) else ():
+    if not isinstance(values, Mapping):
+        return
+    for name, value in values.items():
         if value is None or (kind in ("env", "build") and looks_secret(name)):
             continue
         if kind == "env" and _is_volatile(name):

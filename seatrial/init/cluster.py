@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from seatrial.init.draft import Draft, GpusDraft, NodeDraft
 from seatrial.init.gpus import guess_gpus, suggests_gpus, vendor_of
-from seatrial.schedulers.slurm.cluster import Association, Node, Partition, Survey
+from seatrial.schedulers.slurm.cluster import Association, ClusterNode, ClusterSurvey, Partition
 from seatrial.site.problems import SiteError, suggestion
 from seatrial.site.variables import escape
 
@@ -15,7 +16,7 @@ MINUTES = 15
 
 
 @dataclass(frozen=True)
-class Wishes:
+class SlurmChoices:
     """What the admin said on the command line."""
 
     partitions: tuple[str, ...] = ()
@@ -24,7 +25,7 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _NodeKind:
     """Nodes that the same checks suit."""
 
     cpus: int
@@ -32,25 +33,25 @@ class _Kind:
     gpu_features: frozenset[str]
 
 
-def from_survey(survey: Survey, wishes: Wishes, groups: Collection[str]) -> Draft:
+def from_survey(survey: ClusterSurvey, choices: SlurmChoices, groups: Collection[str]) -> Draft:
     """One node type for each kind of node, in the partition that suits it best. Raises SiteError."""
     draft = Draft(escape(f"The cluster {survey.cluster}".strip()))
     draft.remark("description", f"Slurm {survey.version}.")
-    account = _account(survey, wishes, draft)
+    account = _account(survey, choices, draft)
     draft.sbatch["time"] = f"{MINUTES}:00"
     names = [partition.name for partition in survey.partitions]
-    for name in wishes.partitions:
+    for name in choices.partitions:
         if name not in names:
             raise SiteError(f"--partition: Slurm has no partition {name}; {suggestion(name, names)}")
-    homes: dict[_Kind, list[Partition]] = {}
-    members: dict[str, dict[_Kind, list[Node]]] = {name: {} for name in names}
+    homes: dict[_NodeKind, list[Partition]] = {}
+    members: dict[str, dict[_NodeKind, list[ClusterNode]]] = {name: {} for name in names}
     for node in survey.nodes:
         for name in members.keys() & node.partitions:
             members[name].setdefault(_kind(node), []).append(node)
     for partition in survey.partitions:
-        if wishes.partitions and partition.name not in wishes.partitions:
+        if choices.partitions and partition.name not in choices.partitions:
             continue
-        if not wishes.partitions and (why := _obstacle(partition, survey, wishes, groups)):
+        if not choices.partitions and (why := _obstacle(partition, survey, choices, groups)):
             draft.todo("node_types", f"The partition {partition.name} is not checked: {why}.")
             continue
         for kind in members[partition.name]:
@@ -58,11 +59,12 @@ def from_survey(survey: Survey, wishes: Wishes, groups: Collection[str]) -> Draf
     for kind, partitions in homes.items():
         partition = max(partitions, key=lambda each: _merit(each, kind, members[each.name]))
         made = _node_type(kind, partition, members[partition.name])
-        _charge(made, partition, survey, wishes, account)
+        _charge(made, partition, survey, choices, account)
         if others := [each.name for each in partitions if each is not partition]:
             made.remark("sbatch", f"Such nodes are also in {', '.join(others)}.")
         taken = {each.name for each in draft.node_types}
-        made.name = next(name for n in range(1, len(homes) + 1) if (name := made.name + f"-{n}" * (n > 1)) not in taken)
+        if made.name in taken:
+            made.name = next(name for number in itertools.count(2) if (name := f"{made.name}-{number}") not in taken)
         draft.node_types.append(made)
     if not draft.node_types:
         draft.todo("node_types", "No partition with nodes is open to you, so jobs go to Slurm's default.")
@@ -70,64 +72,66 @@ def from_survey(survey: Survey, wishes: Wishes, groups: Collection[str]) -> Draf
     return draft
 
 
-def _kind(node: Node) -> _Kind:
-    return _Kind(node.cpus, node.gpus, frozenset(filter(suggests_gpus, node.features)))
+def _kind(node: ClusterNode) -> _NodeKind:
+    return _NodeKind(node.cpus, node.gpus, frozenset(filter(suggests_gpus, node.features)))
 
 
-def _account(survey: Survey, wishes: Wishes, draft: Draft) -> str | None:
+def _account(survey: ClusterSurvey, choices: SlurmChoices, draft: Draft) -> str | None:
     accounts = list(dict.fromkeys(each.account for each in survey.associations))
-    chosen = wishes.account or next((name for name in (survey.default_account, *accounts) if name in accounts), None)
-    if wishes.account and accounts and wishes.account not in accounts:
-        raise SiteError(f"--account: you have no account {wishes.account}; {suggestion(wishes.account, accounts)}")
+    chosen = choices.account or next((name for name in (survey.default_account, *accounts) if name in accounts), None)
+    if choices.account and accounts and choices.account not in accounts:
+        raise SiteError(f"--account: you have no account {choices.account}; {suggestion(choices.account, accounts)}")
     if chosen:
         draft.sbatch["account"] = escape(chosen)
     elif survey.accounts_unknown:
         draft.todo("sbatch", f"Add `account` if jobs need one. Yours could not be listed: {survey.accounts_unknown}")
-    if len(accounts) > 1 and not wishes.account:
+    if len(accounts) > 1 and not choices.account:
         which = "your default" if chosen == survey.default_account else "a guess"
         draft.todo("sbatch", f"The account {chosen} is {which}. Which should pay: {', '.join(accounts)}?")
-    if wishes.qos:
-        draft.sbatch["qos"] = escape(wishes.qos)
+    if choices.qos:
+        draft.sbatch["qos"] = escape(choices.qos)
     if qos := dict.fromkeys(name for each in survey.associations if each.account == chosen for name in each.qos):
         draft.remark("sbatch", f"The QOS of this account: {', '.join(qos)}.")
     return chosen
 
 
-def _ways_in(partition: Partition, survey: Survey, wishes: Wishes) -> list[Association]:
+def _ways_in(partition: Partition, survey: ClusterSurvey, choices: SlurmChoices) -> list[Association]:
     return [
         each
         for each in survey.associations
         if each.partition in ("", partition.name)
         and partition.accounts.admits(each.account)
-        and wishes.account in (None, each.account)
-        and any(map(partition.qos.admits, [wishes.qos] if wishes.qos else each.qos or ["normal"]))
+        and choices.account in (None, each.account)
+        and any(map(partition.qos.admits, [choices.qos] if choices.qos else each.qos or ["normal"]))
     ]
 
 
-def _obstacle(partition: Partition, survey: Survey, wishes: Wishes, groups: Collection[str]) -> str:
+def _obstacle(partition: Partition, survey: ClusterSurvey, choices: SlurmChoices, groups: Collection[str]) -> str:
     if "root" not in groups and not any(map(partition.groups.admits, groups)):
         return f"it is for the groups {', '.join(partition.groups.allowed)}"
-    if survey.associations and not _ways_in(partition, survey, wishes):
+    if survey.associations and not _ways_in(partition, survey, choices):
         return "it admits none of your accounts and QOS"
     return partition.closed
 
 
-def _merit(partition: Partition, kind: _Kind, members: Mapping[_Kind, Sequence[Node]]) -> tuple[int, ...]:
+def _merit(
+    partition: Partition, kind: _NodeKind, members: Mapping[_NodeKind, Sequence[ClusterNode]]
+) -> tuple[int, ...]:
     roomy = min(_most_nodes(partition, members[kind]), 2), min(partition.max_minutes or MINUTES, MINUTES)
     return *roomy, len(members) == 1, partition.default, len(members[kind])
 
 
-def _most_nodes(partition: Partition, nodes: Sequence[Node]) -> int:
+def _most_nodes(partition: Partition, nodes: Sequence[ClusterNode]) -> int:
     return min(len(nodes), partition.max_nodes or len(nodes))
 
 
-def _node_type(kind: _Kind, partition: Partition, members: Mapping[_Kind, Sequence[Node]]) -> NodeDraft:
+def _node_type(kind: _NodeKind, partition: Partition, members: Mapping[_NodeKind, Sequence[ClusterNode]]) -> NodeDraft:
     nodes = members[kind]
     made = NodeDraft(partition.name, {"partition": escape(partition.name)}, most_nodes=_most_nodes(partition, nodes))
     made.cpus = min(kind.cpus, partition.max_cpus or kind.cpus)
     features = frozenset.intersection(*(node.features for node in nodes))
     listed = f", with the features {', '.join(sorted(features))}" if features else ""
-    made.remark("sbatch", f"{len(nodes)} node{'s' * (len(nodes) > 1)}{listed}.")
+    made.remark("sbatch", f"{len(nodes)} {'nodes' if len(nodes) > 1 else 'node'}{listed}.")
     if not any(node.in_use for node in nodes):
         made.todo("sbatch", "All of them are down or drained at the moment.")
     if partition.max_minutes and partition.max_minutes < MINUTES:
@@ -146,7 +150,7 @@ def _node_type(kind: _Kind, partition: Partition, members: Mapping[_Kind, Sequen
     return made
 
 
-def _tell_apart(made: NodeDraft, features: frozenset[str], others: Sequence[Node]) -> None:
+def _tell_apart(made: NodeDraft, features: frozenset[str], others: Sequence[ClusterNode]) -> None:
     """In a partition of several kinds, jobs must land on this one."""
     gpus = made.gpus
     rivals = others
@@ -161,8 +165,10 @@ def _tell_apart(made: NodeDraft, features: frozenset[str], others: Sequence[Node
     made.name = label if label == made.name else f"{made.name}-{label}"
 
 
-def _charge(made: NodeDraft, partition: Partition, survey: Survey, wishes: Wishes, account: str | None) -> None:
-    ways = _ways_in(partition, survey, wishes)
+def _charge(
+    made: NodeDraft, partition: Partition, survey: ClusterSurvey, choices: SlurmChoices, account: str | None
+) -> None:
+    ways = _ways_in(partition, survey, choices)
     if not ways:
         return
     way = next((each for each in ways if each.account == account), ways[0])
@@ -171,7 +177,7 @@ def _charge(made: NodeDraft, partition: Partition, survey: Survey, wishes: Wishe
         made.todo("sbatch", f"The partition does not admit {account}, so {way.account} is a guess.")
     # Without a default of its own, an association gets `normal`, or its only QOS.
     default = way.default_qos or (way.qos[0] if len(way.qos) == 1 else "normal")
-    if not wishes.qos and way.qos and not (default in way.qos and partition.qos.admits(default)):
+    if not choices.qos and way.qos and not (default in way.qos and partition.qos.admits(default)):
         usable = list(filter(partition.qos.admits, way.qos))
         made.sbatch["qos"] = escape(usable[0])
         if len(usable) > 1:

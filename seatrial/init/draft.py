@@ -18,7 +18,7 @@ class Note:
 
 
 @dataclass(kw_only=True)
-class Annotated:
+class DraftSection:
     notes: list[Note] = field(default_factory=list)
 
     def remark(self, key: str, text: str) -> None:
@@ -43,7 +43,7 @@ class GpusDraft:
 
 
 @dataclass
-class NodeDraft(Annotated):
+class NodeDraft(DraftSection):
     name: str
     sbatch: dict[str, str | bool] = field(default_factory=dict)
     cpus: int | None = None
@@ -63,7 +63,7 @@ class ContainerDraft:
 
 
 @dataclass
-class StackDraft(Annotated):
+class StackDraft(DraftSection):
     name: str
     node_types: list[str] = field(default_factory=list)
     purge: bool | Literal["force"] = False
@@ -100,7 +100,7 @@ class LeftOut:
 
 
 @dataclass
-class Draft(Annotated):
+class Draft(DraftSection):
     description: str
     workdir: str | None = None
     pass_env: list[str] = field(default_factory=list)

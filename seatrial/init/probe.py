@@ -29,7 +29,7 @@ _FAILED = "@seatrial-probe-failed"
 
 
 @dataclass(frozen=True)
-class Report:
+class ProbeReport:
     """What the probe of one node type found."""
 
     node_type: str
@@ -45,7 +45,7 @@ class Interrupted(Exception):
     pass
 
 
-def probe(site: Site, queue_wait: float, say: Callable[[str], None]) -> list[Report]:
+def probe(site: Site, queue_wait: float, say: Callable[[str], None]) -> list[ProbeReport]:
     """Raises Interrupted after a signal, once the jobs are cancelled, and OSError if the workdir is unusable."""
     run_id = new_run_id()
     run = RunFolder(site.workdir / site.name / "probes" / run_id)
@@ -97,13 +97,13 @@ def _ticket(targets: Sequence[Target], site: Site, run: RunFolder, queue_wait: f
     return render(job, target, site, run, key_for(label), label, queue_wait=queue_wait)
 
 
-def _report(result: JobResult, targets: Sequence[Target]) -> Report:
+def _report(result: JobResult, targets: Sequence[Target]) -> ProbeReport:
     facts = result.ranks[0].facts if result.ranks else {}
     stacks = {each.stack.name: facts[each.stack.name] for each in targets if each.stack.name in facts}
     name = targets[0].node_type.name
     if finding := diagnose(result):
         log = f" (see {result.log.parent})" if result.job_id else ""
-        return Report(name, stacks, trouble=f"[{finding.cause}] {finding.summary}{log}")
+        return ProbeReport(name, stacks, trouble=f"[{finding.cause}] {finding.summary}{log}")
     log_path = result.ranks[0].log
     lines = [line for line in tail(log_path, 2**20) if not line.startswith("@seatrial ")]
     failures = {}
@@ -113,7 +113,7 @@ def _report(result: JobResult, targets: Sequence[Target]) -> Report:
             start = max((n + 1 for n in range(end) if lines[n].startswith(_FAILED)), default=0)
             said = " ".join(" ".join(lines[max(start, end - 12) : end]).split())
             failures[each.stack.name] = f"{said[:300] or 'no output'} (see {log_path})"
-    return Report(name, stacks, failures)
+    return ProbeReport(name, stacks, failures)
 
 
 @contextmanager

@@ -10,14 +10,14 @@ from typing import Any, Literal
 from seatrial.assertions.gpu_tools import Gpu, read_tool
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import Draft, GpusDraft, NodeDraft, StackDraft
-from seatrial.init.probe import Report
+from seatrial.init.probe import ProbeReport
 from seatrial.init.software import name_after
 from seatrial.site.variables import escape
 
 Found = dict[str, Any]
 
 
-def fill_in(draft: Draft, reports: Sequence[Report]) -> bool:
+def fill_in(draft: Draft, reports: Sequence[ProbeReport]) -> bool:
     """Returns whether every probe told all that it was to."""
     by_name = {report.node_type: report for report in reports}
     complete = True
@@ -103,7 +103,7 @@ def _keep_a_node_type_for_each_stack(draft: Draft) -> None:
         stack.node_types = [name for name in stack.node_types if name not in off]
 
 
-def _fill_stack(stack: StackDraft, reports: Sequence[Report]) -> bool:
+def _fill_stack(stack: StackDraft, reports: Sequence[ProbeReport]) -> bool:
     failures = [(report.node_type, report.failures[stack.name]) for report in reports if stack.name in report.failures]
     for node_type, why in failures:
         stack.todo("modules", f"On {node_type} the probe could not start this stack's Python: {why}")

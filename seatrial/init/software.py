@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seatrial.frameworks import FRAMEWORKS, Framework
 from seatrial.init.draft import Draft, StackDraft
 from seatrial.site.model import Stack
-from seatrial.site.modules import Catalogue, ModulesUnavailable, available, hidden_modules, loaded_by, parents_of
+from seatrial.site.modules import AvailableModules, ModulesUnavailable, available, hidden_modules, loaded_by, parents_of
 from seatrial.site.variables import escape
 
 _FAMILY = r"(?:.*/)?(?:py-)?(?:{})(?:[-_](?P<flavour>cpu|gpu|rocm|cuda))?(?=/|$)"
@@ -82,7 +82,7 @@ def choose_launchers(draft: Draft, types: Sequence[str], default: str) -> None:
             stack.todo("launcher", "srun has no MPI type to start Horovod with. Try mpirun or horovodrun.")
 
 
-def _stacks(catalogue: Catalogue, draft: Draft) -> list[StackDraft]:
+def _stacks(catalogue: AvailableModules, draft: Draft) -> list[StackDraft]:
     families = _families(catalogue.modules)
     hidden = _families(_hidden(catalogue, [family.name for family in families], draft))
     stacks: dict[str, StackDraft] = {}
@@ -104,7 +104,7 @@ def _stacks(catalogue: Catalogue, draft: Draft) -> list[StackDraft]:
     return list(stacks.values())
 
 
-def _hidden(catalogue: Catalogue, families: Collection[str], draft: Draft) -> Sequence[str]:
+def _hidden(catalogue: AvailableModules, families: Collection[str], draft: Draft) -> Sequence[str]:
     """Searching a hierarchy can take minutes, so it is done only for what is not in sight."""
     if catalogue.system != "Lmod" or {*packages_in(" ".join(families))} == {*FRAMEWORKS, "horovod"}:
         return ()

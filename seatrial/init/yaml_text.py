@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from seatrial.init.checks import checks_for
-from seatrial.init.draft import Annotated, Draft, NodeDraft, Note, StackDraft
+from seatrial.init.draft import Draft, DraftSection, NodeDraft, Note, StackDraft
 from seatrial.site.show import without_secrets
 
 TODO = "TODO"
@@ -27,7 +27,8 @@ def as_yaml(draft: Draft) -> str:
     lines = [f"# Drafted by `seatrial init`. Each {TODO} marks a guess, or something that it could not find out."]
     head = {key: getattr(draft, key) for key in ("description", "workdir", "pass_env", "sbatch")}
     lines += _section(head | {"node_types": None}, draft.notes)
-    lines += ["", "node_types:"] if draft.node_types else []
+    if draft.node_types:
+        lines += ["", "node_types:"]
     for node in draft.node_types:
         lines += _indented(_node_type(draft, node))
     lines += ["", *_section({"stacks": None}, draft.notes), "stacks:"]
@@ -43,7 +44,7 @@ def as_yaml(draft: Draft) -> str:
 
 def todos(draft: Draft) -> list[str]:
     """Each with the key that it is about."""
-    sections: list[tuple[str, Annotated]] = [("", draft)]
+    sections: list[tuple[str, DraftSection]] = [("", draft)]
     sections += [(f"node_types.{node.name}.", node) for node in draft.node_types]
     sections += [(f"stacks.{stack.name}.", stack) for stack in draft.stacks]
     found = (f"{path}{note.key}: {note.text}" for path, section in sections for note in section.notes if note.todo)
@@ -64,7 +65,7 @@ def _node_type(draft: Draft, node: NodeDraft) -> list[str]:
     entries = {"sbatch": node.sbatch, "cpus": node.cpus, "gpus": _plain(node.gpus), "checks": checks}
     body = list(_section(entries, notes))
     empty = all(line.startswith("#") for line in body)
-    lines = [f"{_scalar(node.name)}:{' {}' * empty}", *_indented(body)]
+    lines = [f"{_scalar(node.name)}:{' {}' if empty else ''}", *_indented(body)]
     return [f"# {line}" for line in lines] if node.commented_out else lines
 
 

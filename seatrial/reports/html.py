@@ -30,7 +30,7 @@ _RANK = {"failure": 0, "error": 1, "skipped": 2, "passed": 3}
 
 
 @dataclass(frozen=True)
-class Grid:
+class OutcomeGrid:
     targets: list[str]
     rows: list[tuple[str, dict[str, CaseRecord]]]
     left_out: int
@@ -106,7 +106,7 @@ def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
     return list(by_job.values())
 
 
-def _grid(record: RunRecord) -> Grid:
+def _grid(record: RunRecord) -> OutcomeGrid:
     rows: dict[str, dict[str, CaseRecord]] = {}
     for case in record.cases:
         label = _row_label(case)
@@ -118,7 +118,9 @@ def _grid(record: RunRecord) -> Grid:
     shown = [(label, cells) for label, cells in rows.items() if not cells.keys().isdisjoint(targets)]
     if len(shown) > MOST["rows"]:
         shown = sorted(shown, key=lambda row: min(_RANK[case.outcome] for case in row[1].values()))[: MOST["rows"]]
-    return Grid(targets, shown, len(record.cases) - sum(target in cells for _, cells in shown for target in targets))
+    return OutcomeGrid(
+        targets, shown, len(record.cases) - sum(target in cells for _, cells in shown for target in targets)
+    )
 
 
 def _row_label(case: CaseRecord) -> str:

@@ -19,7 +19,7 @@ MAX_REASONS = 1000
 
 
 @dataclass(frozen=True)
-class Cell:
+class NodeCell:
     case: CaseRecord
     title: str
 
@@ -29,7 +29,7 @@ class NodeMap:
     """Of one node type."""
 
     notes: tuple[str, ...]
-    cells: list[Cell]
+    cells: list[NodeCell]
     count: Counter[str]
     """Nodes by outcome."""
 
@@ -71,7 +71,7 @@ def node_maps(record: RunRecord) -> list[NodeMap]:
         cases = nodes.get(target, [])
         shown = [case for case in cases if case.outcome != "passed"][: MAX_CELLS // len(nodes)] if crowded else cases
         explained = {case.id for case in sorted(shown, key=_least_telling)[:MAX_REASONS]}
-        cells = [Cell(case, _title(case) if case.id in explained else case.node) for case in shown]
+        cells = [NodeCell(case, _title(case) if case.id in explained else case.node) for case in shown]
         maps.append(NodeMap(notes.get(target, ()), cells, Counter(case.outcome for case in cases)))
     return maps
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from seatrial.logs import printable
-from seatrial.reports.scaling import Scaling
+from seatrial.reports.scaling import ScalingTable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +20,7 @@ _INK, _FAINT, _LINE, _RED = "#57606a", "#d8dee4", "#1f5fa8", "#c62828"
 _MAX_POINTS = 200
 
 
-def scaling_plot(table: Scaling) -> str:
+def scaling_plot(table: ScalingTable) -> str:
     rows = [row for row in table.rows if row.images_per_second is not None]
     nodes = [row.nodes for row in rows]
     speeds = [row.images_per_second or 0 for row in rows]

@@ -13,13 +13,13 @@ _OF_THE_CLUSTER = (Cause.INTERRUPTED, Cause.SCHEDULER_UNAVAILABLE, Cause.WORKDIR
 
 
 @dataclass(frozen=True)
-class Root:
+class RootCause:
     cases: list[CaseRecord]
     echoes: list[CaseRecord]
     """Skipped checks that would only have repeated it."""
 
 
-def root_causes(record: RunRecord) -> list[Root]:
+def root_causes(record: RunRecord) -> list[RootCause]:
     """Failures of the stack come before checks that could not be made."""
     groups: dict[tuple[Cause | None, str], list[CaseRecord]] = {}
     echoes: dict[str, list[CaseRecord]] = {}
@@ -29,7 +29,7 @@ def root_causes(record: RunRecord) -> list[Root]:
         elif case.echo_of:
             echoes.setdefault(case.echo_of, []).append(case)
     return [
-        Root(cases, [echo for case in cases for echo in echoes.get(case.id, ())])
+        RootCause(cases, [echo for case in cases for echo in echoes.get(case.id, ())])
         for cases in sorted(groups.values(), key=lambda cases: cases[0].outcome == "error")
     ]
 

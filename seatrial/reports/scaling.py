@@ -13,7 +13,7 @@ COLUMNS = ("target", "variant", "nodes", "images_per_second", "per_device", "spe
 
 
 @dataclass(frozen=True)
-class Row:
+class ScalingRow:
     nodes: int
     outcome: str
     images_per_second: float | None
@@ -24,13 +24,13 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Scaling:
+class ScalingTable:
     target: str
     variant: str
-    rows: tuple[Row, ...]
+    rows: tuple[ScalingRow, ...]
 
 
-def scaling_tables(record: RunRecord) -> list[Scaling]:
+def scaling_tables(record: RunRecord) -> list[ScalingTable]:
     """One for each variant that measured a throughput. A node count that failed keeps its row, with gaps."""
     groups: dict[tuple[str, str], dict[int, list[CaseRecord]]] = {}
     for case in record.cases:
@@ -38,7 +38,7 @@ def scaling_tables(record: RunRecord) -> list[Scaling]:
         bundled = case.name.startswith(("test_throughput", "test_scaling"))
         if case.node_count and (bundled or {"images_per_second", "per_device"} <= names):
             groups.setdefault((case.target, case.variant), {}).setdefault(case.node_count, []).append(case)
-    tables = [Scaling(target, variant, _rows(by_nodes)) for (target, variant), by_nodes in groups.items()]
+    tables = [ScalingTable(target, variant, _rows(by_nodes)) for (target, variant), by_nodes in groups.items()]
     return [table for table in tables if any(row.images_per_second is not None for row in table.rows)]
 
 
@@ -56,7 +56,7 @@ def scaling_csv(record: RunRecord) -> str:
     return text.getvalue() if tables else ""
 
 
-def _rows(by_nodes: dict[int, list[CaseRecord]]) -> tuple[Row, ...]:
+def _rows(by_nodes: dict[int, list[CaseRecord]]) -> tuple[ScalingRow, ...]:
     values = {n: {m.name: m.value for case in cases for m in case.metrics} for n, cases in sorted(by_nodes.items())}
     fewest = min(values)
     reference = values[fewest].get("images_per_second")
@@ -66,7 +66,7 @@ def _rows(by_nodes: dict[int, list[CaseRecord]]) -> tuple[Row, ...]:
         speedup = total / reference if reference and total is not None else None
         efficiency = found.get("efficiency", None if speedup is None else speedup * fewest / nodes)
         outcome = min((case.outcome for case in by_nodes[nodes]), key=("failure", "error", "passed", "skipped").index)
-        rows.append(Row(nodes, outcome, total, found.get("per_device"), speedup, efficiency))
+        rows.append(ScalingRow(nodes, outcome, total, found.get("per_device"), speedup, efficiency))
     return tuple(rows)
 
 

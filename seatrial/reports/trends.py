@@ -11,7 +11,7 @@ _MARGIN = 6
 
 
 @dataclass(frozen=True)
-class Dot:
+class TrendDot:
     x: float
     y: float
     point: TrendPoint
@@ -19,7 +19,7 @@ class Dot:
 
 @dataclass(frozen=True)
 class TrendLine:
-    dots: list[Dot]
+    dots: list[TrendDot]
     level: float | None
     band: tuple[float, float] | None
     """Its top and its height."""
@@ -41,6 +41,8 @@ def trend_line(metric: MetricRecord) -> TrendLine | None:
         return round(HEIGHT - _MARGIN - share * (HEIGHT - 2 * _MARGIN), 1)
 
     step = (WIDTH - 2 * _MARGIN) / (len(metric.trend) - 1)
-    dots = [Dot(round(_MARGIN + index * step, 1), y(point.value), point) for index, point in enumerate(metric.trend)]
+    dots = [
+        TrendDot(round(_MARGIN + index * step, 1), y(point.value), point) for index, point in enumerate(metric.trend)
+    ]
     band = (y(edges[1]), round(y(edges[0]) - y(edges[1]), 1)) if edges else None
     return TrendLine(dots, None if level is None else y(level), band)

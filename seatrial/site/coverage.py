@@ -8,12 +8,12 @@ from dataclasses import replace
 from seatrial.site.cases import Case, cases
 from seatrial.site.checks import CHECKS, Check
 from seatrial.site.model import Target
+from seatrial.site.parsing.settings import SettingGroup, layer
+from seatrial.site.parsing.targets import TargetSource
 from seatrial.site.problems import Problems
-from seatrial.site.settings import Group, layer
-from seatrial.site.targets import Placed
 
 
-def judge_coverage(site: Group, placed: Sequence[Placed], problems: Problems) -> None:
+def judge_coverage(site: SettingGroup, sources: Sequence[TargetSource], problems: Problems) -> None:
     """Parts with faults of their own are passed over, since what follows from a fault would only mislead."""
     faults = problems.faulty_keys()
     if any("." not in key or _decides_where(key) for key in faults):
@@ -21,21 +21,21 @@ def judge_coverage(site: Group, placed: Sequence[Placed], problems: Problems) ->
     checks = [
         name for name, spec in CHECKS.items() if spec.settings and not any(_is_about(key, name) for key in faults)
     ]
-    for each in placed:
+    for each in sources:
         for check in checks:
             for case in cases(each.target, check):
                 _judge_case(each, check, case, problems)
-    levels = [(site, list(placed))]
+    levels = [(site, list(sources))]
     for stack in site.group("stacks").groups().values():
-        levels.append((stack, [each for each in placed if each.stack is stack]))
+        levels.append((stack, [each for each in sources if each.stack is stack]))
     for node_type in site.group("node_types").groups().values():
-        levels.append((node_type, [each for each in placed if each.node_type is node_type]))
+        levels.append((node_type, [each for each in sources if each.node_type is node_type]))
     for level, reached in levels:
         for check, group in level.group("checks").groups().items():
             if check in checks and group.value("enabled") is not False:
                 _judge_check(check, group, [each.target for each in reached], problems)
     if not any(key.startswith("scripts.") for key in faults):
-        _judge_scripts_and_stacks(site, placed, problems)
+        _judge_scripts_and_stacks(site, sources, problems)
 
 
 def _decides_where(key: str) -> bool:
@@ -48,13 +48,13 @@ def _is_about(key: str, check: str) -> bool:
     return f"checks.{check}" in key.replace("-", "_").lower()
 
 
-def _judge_scripts_and_stacks(site: Group, placed: Sequence[Placed], problems: Problems) -> None:
-    running = {name for each in placed for name in each.target.scripts}
+def _judge_scripts_and_stacks(site: SettingGroup, sources: Sequence[TargetSource], problems: Problems) -> None:
+    running = {name for each in sources for name in each.target.scripts}
     for name, script in site.group("scripts").groups().items():
         if name not in running:
             problems.add(script.place, "applies nowhere: none of its stacks runs on any of its node types")
-    checked = {each.target.stack.name for each in placed if _has_check(each.target)}
-    for each in placed:
+    checked = {each.target.stack.name for each in sources if _has_check(each.target)}
+    for each in sources:
         if each.target.stack.name not in checked:
             remedy = "declare its `packages`, turn a check on, or give it a script"
             problems.add(each.stack.place, f"the stack {each.target.stack.name} gets no check; {remedy}")
@@ -64,8 +64,9 @@ def _has_check(target: Target) -> bool:
     return any(next(cases(target, check), None) for check in CHECKS)
 
 
-def _judge_check(check: str, group: Group, targets: list[Target], problems: Problems) -> None:
+def _judge_check(check: str, group: SettingGroup, targets: list[Target], problems: Problems) -> None:
     """A check that the site configures at one level, against the targets that this level reaches."""
+    why = f"it needs {CHECKS[check].needs(check)}" if targets else "no stack runs on this node type"
     enabled = [target for target in targets if getattr(target.checks, check).enabled]
     if targets and not enabled:
         return
@@ -75,13 +76,13 @@ def _judge_check(check: str, group: Group, targets: list[Target], problems: Prob
         if variants and not any(variant.enabled for variant in variants):
             problems.add(group.place, f"has no variant that is on; to turn it off, write `{check}: false`")
         elif not any(_turned_off(target, check) for target in targets):
-            problems.add(group.place, f"applies nowhere: {_needs(check, targets)}")
+            problems.add(group.place, f"applies nowhere: {why}")
         return
     for name, variant in group.group("variants").groups().items():
         states = [getattr(target.checks, check).variants.get(name) for target in enabled]
         wanted = variant.value("enabled") is not False and all(state and state.enabled for state in states)
         if wanted and not any(case.target.variant == name for case in found):
-            problems.add(variant.place, f"applies nowhere: {_needs(check, targets)}")
+            problems.add(variant.place, f"applies nowhere: {why}")
 
 
 def _turned_off(target: Target, check: str) -> bool:
@@ -91,11 +92,7 @@ def _turned_off(target: Target, check: str) -> bool:
     return not settings.enabled and any(cases(replace(target, checks=default), check))
 
 
-def _needs(check: str, targets: list[Target]) -> str:
-    return f"it needs {CHECKS[check].needs(check)}" if targets else "no stack runs on this node type"
-
-
-def _judge_case(each: Placed, check: str, case: Case, problems: Problems) -> None:
+def _judge_case(each: TargetSource, check: str, case: Case, problems: Problems) -> None:
     target = case.target
     group = each.checks.group(check)
     group = layer(group, group.group("variants").group(target.variant or ""))

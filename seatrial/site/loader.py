@@ -9,18 +9,18 @@ from pathlib import Path
 
 from seatrial.bundled import bundled
 from seatrial.files import state_home
-from seatrial.site.building import Builder
 from seatrial.site.coverage import judge_coverage
-from seatrial.site.document import Mapping, parse
-from seatrial.site.grammar import site_rule
 from seatrial.site.model import Limits, Site, Target
 from seatrial.site.modules import expand_patterns
-from seatrial.site.overrides import apply_sets, apply_swaps
+from seatrial.site.parsing.file_text import read_text
+from seatrial.site.parsing.grammar import site_rule
+from seatrial.site.parsing.model_builder import ModelBuilder
+from seatrial.site.parsing.overrides import apply_sets, apply_swaps
+from seatrial.site.parsing.settings import SettingGroup, extend
+from seatrial.site.parsing.settings_reader import SettingsReader
+from seatrial.site.parsing.targets import TargetSource, build_targets
+from seatrial.site.parsing.yaml_tree import YamlMapping, parse
 from seatrial.site.problems import Place, Problems, SiteError, shown, suggestion
-from seatrial.site.reader import Reader
-from seatrial.site.settings import Group, extend
-from seatrial.site.targets import Placed, build_targets
-from seatrial.site.text import read_text
 from seatrial.site.values import usable_workdir
 
 MAX_EXTENDS = 16
@@ -42,11 +42,13 @@ def load_site(
     variables: set[str] = set()
     site = apply_sets(_read_chain([path], problems, variables), sets, problems, variables)
     site = apply_swaps(site, swaps, problems)
-    fields = Builder(problems).fields(site, site_rule(), skip=("node_types", "stacks", "sbatch", "checks", "scripts"))
+    fields = ModelBuilder(problems).fields(
+        site, site_rule(), skip=("node_types", "stacks", "sbatch", "checks", "scripts")
+    )
     if not site.group("stacks").groups() and not site.group("scripts").groups() and not problems.faulty_keys():
         problems.stop(site.place, "a site needs `stacks` or `scripts`")
-    placed = build_targets(site, problems)
-    judge_coverage(site, placed, problems)
+    sources = build_targets(site, problems)
+    judge_coverage(site, sources, problems)
     workdir = Path(fields.get("workdir") or state_home() / "runs").absolute()
     try:
         usable_workdir(str(workdir / path.stem))
@@ -54,7 +56,7 @@ def load_site(
         problems.add(site.place_of("workdir"), f"cannot keep runs in {workdir / path.stem}: {error}")
     if not path.stem.strip("."):
         problems.add(site.place, "a site is named after its file, and this name cannot be a folder's")
-    targets = _with_versions(placed, fields.get("pass_env", ()), problems)
+    targets = _with_versions(sources, fields.get("pass_env", ()), problems)
     selected, others = _select(targets, list(stacks), problems)
     problems.raise_any()
     return Site(
@@ -94,7 +96,7 @@ def _nearest(name: str, folders: Iterable[Path]) -> str:
     return suggestion(Path(name).stem, sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")}))
 
 
-def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> Group:
+def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> SettingGroup:
     """The last file of the chain, over whatever it extends."""
     path = chain[-1]
     try:
@@ -102,13 +104,13 @@ def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> G
     except SiteError as error:
         raise SiteError(f"{problems}\n{error}".lstrip("\n")) from error
     place = Place(str(path), node.line if node else 1)
-    if not isinstance(node, Mapping):
+    if not isinstance(node, YamlMapping):
         problems.stop(
             place, f"{'is not `key: value` lines' if node else 'is empty'}; a site needs `stacks` or `scripts`"
         )
-    group = Reader(str(path), os.path.abspath(path.parent), problems, variables).read(node, site_rule(), place)
-    assert isinstance(group, Group)
-    name = Builder(problems).value(group.entries.get("extends"), site_rule().fields["extends"])
+    group = SettingsReader(str(path), os.path.abspath(path.parent), problems, variables).read(node, site_rule(), place)
+    assert isinstance(group, SettingGroup)
+    name = ModelBuilder(problems).value(group.entries.get("extends"), site_rule().fields["extends"])
     if not name:
         if "extends" in problems.faulty_keys():
             problems.raise_any()
@@ -131,11 +133,11 @@ def _find_parent(name: str, child: Path) -> Path | None:
     return next((path for path in found if not path.samefile(child)), found[0] if found else None)
 
 
-def _with_versions(placed: Sequence[Placed], pass_env: Sequence[str], problems: Problems) -> list[Target]:
+def _with_versions(sources: Sequence[TargetSource], pass_env: Sequence[str], problems: Problems) -> list[Target]:
     """Each target once for each version that its module patterns match."""
     targets: dict[str, Target] = {}
     versions = {}
-    for each in placed:
+    for each in sources:
         stack, first = each.target.stack, each.target.node_type.modules
         try:
             if (stack.name, first) not in versions:

@@ -117,7 +117,7 @@ class SiteSignature(Section):
     advice: Annotated[str, values.PROSE] = ""
 
 
-class Sweep(Section):
+class SweepSettings(Section):
     min_coverage: Annotated[float, values.FRACTION] = 0.5
     budget: int | None = None
     """Test only this many nodes of each node type: those tested longest ago."""
@@ -165,7 +165,7 @@ class Site:
     limits: Limits
     targets: tuple[Target, ...]
     signatures: tuple[SiteSignature, ...] = ()
-    sweep: Sweep = Sweep()
+    sweep: SweepSettings = SweepSettings()
     keep_runs: int = 30
     """How many runs keep their job folders."""
     notify: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ from typing import Literal
 
 from seatrial.environment import login_environment
 from seatrial.site.model import Stack
+from seatrial.text import natural_key
 
 TIME_LIMIT = 120
 MAX_VERSIONS = 100
@@ -34,7 +35,7 @@ class ModulesUnavailable(Exception):
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class AvailableModules:
     system: Literal["Lmod", "Environment Modules"]
     modules: tuple[str, ...]
     """In the order of their versions."""
@@ -45,7 +46,7 @@ def is_pattern(module: str) -> bool:
     return "*" in module or "?" in module
 
 
-def available(stack: Stack, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()) -> Catalogue:
+def available(stack: Stack, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()) -> AvailableModules:
     """What a fresh login could load, after the stack's purge and module paths and these modules."""
     heading, listing = _after_loading("module -t avail", stack, loaded, pass_env)
     return read_listing(listing, "Lmod" if "Lmod" in heading else "Environment Modules")
@@ -96,7 +97,7 @@ def _after_loading(
     return heading, listing
 
 
-def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -> Catalogue:
+def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -> AvailableModules:
     """Reads `module -t avail`, leaving out its folders and aliases."""
     modules, defaults = set(), set()
     for line in re.sub(r"\x1b\[[0-9;]*m", "", listing).splitlines():
@@ -105,7 +106,7 @@ def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -
             modules.add(match[1])
             if "default" in (match[2] or ""):
                 defaults.add(match[1])
-    return Catalogue(system, tuple(sorted(modules, key=_version_order)), frozenset(defaults))
+    return AvailableModules(system, tuple(sorted(modules, key=natural_key)), frozenset(defaults))
 
 
 def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str]) -> list[Stack]:
@@ -132,10 +133,6 @@ def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str])
         changes = {"name": name, "origin": stack.origin or stack.name, "modules": (*before, module, *after)}
         stacks += expand_patterns(stack.model_copy(update=changes), first, pass_env)
     return stacks
-
-
-def _version_order(module: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", module))]
 
 
 def _login_shell(script: str, pass_env: Sequence[str]) -> str:

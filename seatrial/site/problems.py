@@ -58,7 +58,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word[:100].lower(), names, n=1):
         return f"did you mean {names[close[0]]}?"
     listed = list(names.values())
-    return f"choose from {', '.join(listed[:25])}{', ...' * (len(listed) > 25)}" if listed else "there are none"
+    more = ", ..." if len(listed) > 25 else ""
+    return f"choose from {', '.join(listed[:25])}{more}" if listed else "there are none"
 
 
 def shown(text: str) -> str:

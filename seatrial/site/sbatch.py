@@ -6,7 +6,7 @@ import difflib
 import re
 from functools import cache
 
-from seatrial.site.values import COUNT, TIME_LIMIT, Keys, Kind, yes_or_no
+from seatrial.site.values import COUNT, TIME_LIMIT, KeyFormat, ValueKind, yes_or_no
 
 
 def _names(text: str) -> frozenset[str]:
@@ -108,22 +108,22 @@ def _text(text: str) -> str | bool:
     return False if text.lower() in ("", "false") else text
 
 
-def _spelt(yes: str, no: str) -> Kind:
-    return Kind("true or false", lambda text: text if text in (yes, no) else yes if _switch(text) else no)
+def _spelt(yes: str, no: str) -> ValueKind:
+    return ValueKind("true or false", lambda text: text if text in (yes, no) else yes if _switch(text) else no)
 
 
 _SPECIAL = {
-    "cpus-per-task": Kind(COUNT.expected, lambda text: _text(text) and str(COUNT.parse(text))),
+    "cpus-per-task": ValueKind(COUNT.expected, lambda text: _text(text) and str(COUNT.parse(text))),
     "time": TIME_LIMIT,
     "time-min": TIME_LIMIT,
     "kill-on-invalid-dep": _spelt("yes", "no"),
     "wait-all-nodes": _spelt("1", "0"),
 }
-_FLAG = Kind("true or false", _switch)
-_TEXT = Kind("one line of text", _text)
-ANY_VALUE = Kind("one line of text, or true for a flag", _switch_or_text)
-OPTION_NAMES = Keys(_allowed_name, bare="true")
+_FLAG = ValueKind("true or false", _switch)
+_TEXT = ValueKind("one line of text", _text)
+ANY_VALUE = ValueKind("one line of text, or true for a flag", _switch_or_text)
+OPTION_NAMES = KeyFormat(_allowed_name, bare="true")
 
 
-def kind_of(option: str) -> Kind:
+def kind_of(option: str) -> ValueKind:
     return _SPECIAL.get(option) or (_FLAG if option in FLAGS else _TEXT if option in _VALUE else ANY_VALUE)

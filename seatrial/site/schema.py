@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from seatrial.site import sbatch, values
-from seatrial.site.grammar import ListOf, MapOf, Record, Rule, site_rule
-from seatrial.site.values import Kind
+from seatrial.site.parsing.grammar import ListOf, MapOf, Rule, SectionRule, site_rule
+from seatrial.site.values import ValueKind
 
 Schema = dict[str, Any]
 
@@ -17,7 +17,7 @@ _VARIABLE = r"\$"
 
 def schema_text() -> str:
     definitions: dict[str, Schema] = {}
-    site = _record(site_rule(), definitions)
+    site = _section(site_rule(), definitions)
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Seatrial site file",
@@ -30,23 +30,25 @@ def schema_text() -> str:
 
 
 def _schema(rule: Rule, definitions: dict[str, Schema]) -> Schema:
-    if isinstance(rule, Kind):
+    if isinstance(rule, ValueKind):
         return _kind(rule)
     if isinstance(rule, ListOf):
         item = _schema(rule.item, definitions)
-        lone = item if isinstance(rule.item, Record) else {"type": _SCALAR}
+        lone = item if isinstance(rule.item, SectionRule) else {"type": _SCALAR}
         return {"anyOf": [{"type": "array", "items": item}, lone]}
     if isinstance(rule, MapOf):
         return _map(rule, definitions)
     if rule.model is None:
-        return _record(rule, definitions)
-    name = rule.model.__name__ + "Variant" * ("enabled" in rule.fields and "variants" not in rule.fields)
+        return _section(rule, definitions)
+    name = rule.model.__name__.removesuffix("Settings")
+    if "enabled" in rule.fields and "variants" not in rule.fields:
+        name += "Variant"
     if name not in definitions:
-        definitions[name] = _record(rule, definitions)
+        definitions[name] = _section(rule, definitions)
     return {"$ref": f"#/definitions/{name}"}
 
 
-def _kind(kind: Kind) -> Schema:
+def _kind(kind: ValueKind) -> Schema:
     schema: Schema = {"description": kind.expected}
     if kind.choices:
         spelt = "|".join(name.replace("-", "[-_]") for name in kind.choices)
@@ -70,7 +72,7 @@ def _map(rule: MapOf, definitions: dict[str, Schema]) -> Schema:
     return schema
 
 
-def _record(rule: Record, definitions: dict[str, Schema]) -> Schema:
+def _section(rule: SectionRule, definitions: dict[str, Schema]) -> Schema:
     """Nothing is required here, since a file may leave anything to the one that it extends."""
     properties = {}
     for name, inner in rule.fields.items():

@@ -18,7 +18,7 @@ LAUNCHERS = ("srun", "mpirun", "mpiexec", "horovodrun", "none")
 
 
 @dataclass(frozen=True)
-class Kind:
+class ValueKind:
     expected: str
     """Ends the sentence "expected ..."."""
     parse: Callable[[str], Any]
@@ -44,7 +44,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListFormat:
     """How one string stands for a list, and what holds for the list as a whole."""
 
     split: Literal["names", "words", "whole"] = "names"
@@ -52,7 +52,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Keys:
+class KeyFormat:
     """How the keys of a mapping are read."""
 
     parse: Callable[[str], str]
@@ -60,16 +60,16 @@ class Keys:
     """If set, a list of keys stands for a mapping of each to this."""
 
 
-def matching(expected: str, pattern: str) -> Kind:
+def matching(expected: str, pattern: str) -> ValueKind:
     def parse(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError
         return text
 
-    return Kind(expected, parse)
+    return ValueKind(expected, parse)
 
 
-def choice(*names: str) -> Kind:
+def choice(*names: str) -> ValueKind:
     listed = len(names) < 8
 
     def parse(text: str) -> str:
@@ -79,17 +79,17 @@ def choice(*names: str) -> Kind:
             raise ValueError("" if listed and hint.startswith("choose") else hint)
         return spelt
 
-    return Kind(f"one of {', '.join(names)}" if listed else "a known name", parse, choices=names)
+    return ValueKind(f"one of {', '.join(names)}" if listed else "a known name", parse, choices=names)
 
 
-def whole_number(least: int, most: int) -> Kind:
+def whole_number(least: int, most: int) -> ValueKind:
     def parse(text: str) -> int:
         value = quantities.number(text)
         if not value.is_integer() or not least <= value <= most:
             raise ValueError
         return int(value)
 
-    return Kind(f"a whole number from {least} to {most:,}", parse, bounds=(least, most), longest=100)
+    return ValueKind(f"a whole number from {least} to {most:,}", parse, bounds=(least, most), longest=100)
 
 
 def yes_or_no(text: str) -> bool | None:
@@ -103,14 +103,16 @@ def _flag(text: str) -> bool:
     return value
 
 
-def _quantity(expected: str, parse: Callable[[str], float], *, zero: bool = True, most: float | None = None) -> Kind:
+def _quantity(
+    expected: str, parse: Callable[[str], float], *, zero: bool = True, most: float | None = None
+) -> ValueKind:
     def checked(text: str) -> float:
         value = parse(text)
         if value < 0 or (value == 0 and not zero):
             raise ValueError
         return value
 
-    return Kind(expected, checked, bounds=(0, most), longest=100)
+    return ValueKind(expected, checked, bounds=(0, most), longest=100)
 
 
 def _filled(text: str) -> str:
@@ -224,14 +226,14 @@ def package_name(text: str) -> str:
     return spelt if spelt == "horovod" else text
 
 
-TEXT = Kind("one line of text", str)
-PROSE = Kind("text", str.strip, verbatim=True, longest=2**16)
-WORD = Kind("text", str, verbatim=True)
-FLAG = Kind("true or false", _flag)
+TEXT = ValueKind("one line of text", str)
+PROSE = ValueKind("text", str.strip, verbatim=True, longest=2**16)
+WORD = ValueKind("text", str, verbatim=True)
+FLAG = ValueKind("true or false", _flag)
 COUNT = whole_number(1, 10**6)
 COUNT_OR_ZERO = whole_number(0, 10**6)
 SEED = whole_number(0, 2**31 - 1)
-NUMBER = Kind("a number", quantities.number, longest=100)
+NUMBER = ValueKind("a number", quantities.number, longest=100)
 AMOUNT = _quantity("a number that is not negative", quantities.number)
 FRACTION = _quantity("a fraction from 0 to 1, such as 0.95 or 95%", quantities.fraction, most=1)
 SIZE = _quantity("a size such as 64 MiB", quantities.size)
@@ -239,33 +241,33 @@ MEMORY = _quantity("a size such as 16 GiB", lambda text: quantities.size(text, n
 BANDWIDTH = _quantity("a bandwidth such as 10 GB/s or 100 Gbit/s", quantities.bandwidth)
 DURATION = _quantity("a time above 0, such as 90s, 5m or 2h", quantities.duration, zero=False)
 DURATION_OR_ZERO = _quantity("a time such as 90s, 5m or 2h", quantities.duration)
-TIME_LIMIT = Kind("a time limit such as 20:00, 1:30:00, 20m or 2h", quantities.slurm_time, longest=100)
-OPTIONAL_TEXT = Kind("one line of text", lambda text: text or None)
-PATH = Kind("a path", _filled, anchor=_absolute)
-OPTIONAL_PATH = Kind("a path", lambda text: text or None, anchor=_absolute)
-DATA = Kind("a path", str, anchor=_absolute)
-WORKDIR = Kind("a folder", usable_workdir, anchor=_absolute)
-PROGRAM = Kind("a program's name or path", _filled, anchor=_absolute_if_path)
-CONDA = Kind("an environment's name or path", lambda text: text or None, anchor=_absolute_if_path)
-IMAGE = Kind("an image's path or URI", _filled, anchor=_absolute_image)
-BIND = Kind("SOURCE or SOURCE:DESTINATION", str, anchor=_absolute_bind)
+TIME_LIMIT = ValueKind("a time limit such as 20:00, 1:30:00, 20m or 2h", quantities.slurm_time, longest=100)
+OPTIONAL_TEXT = ValueKind("one line of text", lambda text: text or None)
+PATH = ValueKind("a path", _filled, anchor=_absolute)
+OPTIONAL_PATH = ValueKind("a path", lambda text: text or None, anchor=_absolute)
+DATA = ValueKind("a path", str, anchor=_absolute)
+WORKDIR = ValueKind("a folder", usable_workdir, anchor=_absolute)
+PROGRAM = ValueKind("a program's name or path", _filled, anchor=_absolute_if_path)
+CONDA = ValueKind("an environment's name or path", lambda text: text or None, anchor=_absolute_if_path)
+IMAGE = ValueKind("an image's path or URI", _filled, anchor=_absolute_image)
+BIND = ValueKind("SOURCE or SOURCE:DESTINATION", str, anchor=_absolute_bind)
 MODULE = matching("a module's name", r"(?!-).*")
-GRES_TYPE = Kind("a gres type such as v100", lambda text: matching("", r"[\w.+-]*").parse(text) or None)
-CAPABILITY = Kind("a compute capability such as 7.0, or gfx90a", _capability)
-VERSION = Kind("any, a version such as 2.15.*, or a range such as >=2.4,<3", _version)
-PURGE = Kind("true, false or force", lambda text: "force" if text.lower() == "force" else _flag(text))
-VARIABLE = Kind("a variable's name", _variable_name, expands=False)
-JOB_TEXT = Kind("text", str, expands=False, verbatim=True, longest=2**16)
-COMMAND = Kind("a bash command line", _command, expands=False, verbatim=True, longest=2**16)
-PATTERN = Kind("a regular expression", lambda text: _pattern(text, group=False), expands=False)
-CAPTURE = Kind("a regular expression", lambda text: _pattern(text, group=True), expands=False, verbatim=True)
+GRES_TYPE = ValueKind("a gres type such as v100", lambda text: matching("", r"[\w.+-]*").parse(text) or None)
+CAPABILITY = ValueKind("a compute capability such as 7.0, or gfx90a", _capability)
+VERSION = ValueKind("any, a version such as 2.15.*, or a range such as >=2.4,<3", _version)
+PURGE = ValueKind("true, false or force", lambda text: "force" if text.lower() == "force" else _flag(text))
+VARIABLE = ValueKind("a variable's name", _variable_name, expands=False)
+JOB_TEXT = ValueKind("text", str, expands=False, verbatim=True, longest=2**16)
+COMMAND = ValueKind("a bash command line", _command, expands=False, verbatim=True, longest=2**16)
+PATTERN = ValueKind("a regular expression", lambda text: _pattern(text, group=False), expands=False)
+CAPTURE = ValueKind("a regular expression", lambda text: _pattern(text, group=True), expands=False, verbatim=True)
 
-WORDS = Listing("words")
-WHOLE = Listing("whole")
-LAUNCHER = Listing("words", _launcher)
-NODE_COUNTS = Listing("names", _node_counts)
+WORDS = ListFormat("words")
+WHOLE = ListFormat("whole")
+LAUNCHER = ListFormat("words", _launcher)
+NODE_COUNTS = ListFormat("names", _node_counts)
 
-NAMES = Keys(_name)
-VARIABLE_NAMES = Keys(_variable_name)
-PACKAGES = Keys(package_name, bare="any")
-PACKAGE_NAMES = Keys(package_name)
+NAMES = KeyFormat(_name)
+VARIABLE_NAMES = KeyFormat(_variable_name)
+PACKAGES = KeyFormat(package_name, bare="any")
+PACKAGE_NAMES = KeyFormat(package_name)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.init.cluster import Wishes, from_survey
+from seatrial.init.cluster import SlurmChoices, from_survey
 from seatrial.init.draft import StackDraft
 from seatrial.init.software import choose_launchers
 from seatrial.init.yaml_text import as_yaml, todos
@@ -29,7 +29,7 @@ NODES = [
     (1, "CPUTot=64 AvailableFeatures=mi250x Gres=gpu:8 State=IDLE+DRAIN Partitions=amd Reason=see Gres=gpu:1"),
     (2, "CPUTot=24 AvailableFeatures=gpu Gres=(null) State=IDLE Partitions=xc"),
 ]
-CLUSTER = survey.Survey(
+CLUSTER = survey.ClusterSurvey(
     "big",
     "24.05.4",
     survey.parse_partitions(PARTITIONS),
@@ -39,8 +39,8 @@ CLUSTER = survey.Survey(
 )
 
 
-def drafted(tmp_path, **wishes):
-    draft = from_survey(CLUSTER, Wishes(**wishes), ["users"])
+def drafted(tmp_path, **choices):
+    draft = from_survey(CLUSTER, SlurmChoices(**choices), ["users"])
     draft.stacks = [StackDraft("torch", packages={"torch": "any"})]
     (tmp_path / "x.yaml").write_text(as_yaml(draft))
     return {target.node_type.name: target for target in load_site(tmp_path / "x.yaml").targets}, "\n".join(todos(draft))
@@ -82,9 +82,9 @@ def test_the_command_line_chooses(tmp_path):
 
 
 @pytest.mark.parametrize(("wishes", "meant"), [({"partitions": ("debgu",)}, "debug"), ({"account": "chen"}, "chem")])
-def test_a_misspelt_choice(tmp_path, wishes, meant):
+def test_a_misspelt_choice(tmp_path, choices, meant):
     with pytest.raises(SiteError, match=f"did you mean {meant}"):
-        drafted(tmp_path, **wishes)
+        drafted(tmp_path, **choices)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_misspelt_choice(tmp_path, wishes, meant):
     ],
 )
 def test_without_a_default_the_mpi_type_is_a_marked_guess(listing):
-    draft = from_survey(CLUSTER, Wishes(), [""])
+    draft = from_survey(CLUSTER, SlurmChoices(), [""])
     draft.stacks = [StackDraft("h", packages={"horovod": "any"}), StackDraft("t", packages={"torch": "any"})]
     types = survey.parse_mpi_types(listing)
     assert types == ("none", "pmi2", "pmix")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from seatrial.site import document, text
 from seatrial.site.loader import load_site
 from seatrial.site.model import SiteError
+from seatrial.site.parsing import file_text, yaml_tree
 
 
 def test_all_problems_come_at_once_with_line_key_and_suggestion(sites):
@@ -127,17 +127,17 @@ def test_not_a_site_file(sites, content, told):
 
 
 def test_size_limit(sites):
-    assert "larger than the limit of 4 MiB" in sites.error(b"#" * (text.MAX_BYTES + 1))
+    assert "larger than the limit of 4 MiB" in sites.error(b"#" * (file_text.MAX_BYTES + 1))
 
 
 @pytest.mark.parametrize("opening", [b"[", b"{a: ", b"- "])
 def test_nesting_limit(sites, opening):
-    assert f"limit of {document.MAX_DEPTH} levels" in sites.error(b"a:\n " + opening * 100_000)
+    assert f"limit of {yaml_tree.MAX_DEPTH} levels" in sites.error(b"a:\n " + opening * 100_000)
 
 
 def test_nesting_through_aliases_counts(sites):
     chain = "".join(f"x-{n}: &a{n} {{<<: *a{n - 1}}}\n" for n in range(1, 3000))
-    assert f"limit of {document.MAX_DEPTH} levels" in sites.error(f"x-0: &a0 {{}}\n{chain}<<: *a2999")
+    assert f"limit of {yaml_tree.MAX_DEPTH} levels" in sites.error(f"x-0: &a0 {{}}\n{chain}<<: *a2999")
 
 
 @pytest.mark.parametrize(("seed", "levels"), [("x", 12), ("x" * 10**6, 2)], ids=["values", "characters"])

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from seatrial.site import quantities
-from seatrial.site.grammar import ListOf, MapOf, Record, site_rule
 from seatrial.site.model import Site, SiteError
+from seatrial.site.parsing.grammar import ListOf, MapOf, SectionRule, site_rule
 from seatrial.site.variables import escape
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
@@ -61,7 +61,7 @@ scalars = st.sampled_from([*SCALARS, "srun", "none", "torch", "default", None])
 def documents(rule):
     """Mostly of the right shape, so that they get past the first test."""
     wrong = scalars | st.lists(scalars, max_size=2) | st.just({"a": {}})
-    if isinstance(rule, Record):
+    if isinstance(rule, SectionRule):
         entries = [st.tuples(st.just(key), documents(inner)) for key, inner in rule.fields.items()]
         right = st.lists(st.one_of(entries), max_size=4).map(dict)
     elif isinstance(rule, MapOf):

@@ -5,7 +5,7 @@ import codecs
 import pytest
 import yaml
 
-from seatrial.site import document
+from seatrial.site.parsing import yaml_tree
 
 CLEAN = """\
 description: Zürich, côté nord
@@ -46,10 +46,10 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("loader", [document._LOADER, yaml.BaseLoader], ids=["usual", "without libyaml"])
+@pytest.mark.parametrize("loader", [yaml_tree._LOADER, yaml.BaseLoader], ids=["usual", "without libyaml"])
 @pytest.mark.parametrize("form", SAVED)
 def test_reads_like_the_clean_file(sites, form, loader, monkeypatch):
-    monkeypatch.setattr(document, "_LOADER", loader)
+    monkeypatch.setattr(yaml_tree, "_LOADER", loader)
     site = sites.load(SAVED[form])
     (target,) = site.targets
     assert site.description == "Zürich, côté nord"

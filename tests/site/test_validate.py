@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from seatrial.bundled import bundled
-from seatrial.site.grammar import ListOf, MapOf, Record, site_rule
+from seatrial.site.parsing.grammar import ListOf, MapOf, SectionRule, site_rule
 from seatrial.site.sbatch import OWNED
 from seatrial.site.schema import schema_text
 from tests.support.machine import ROOT
@@ -100,7 +100,7 @@ def test_the_manuals_examples_load(sites, editor, example, monkeypatch):
 
 
 def keys_of(rule, path=""):
-    if isinstance(rule, Record):
+    if isinstance(rule, SectionRule):
         for name, inner in rule.fields.items():
             yield f"{path}{name}"
             yield from keys_of(inner, f"{path}{name}.")

@@ -13,7 +13,7 @@ from seatrial.environment import looks_secret
 from seatrial.init.draft import LeftOut
 from seatrial.init.from_script.launch import Launch, read_launch
 from seatrial.init.from_script.shell import Statement
-from seatrial.init.from_script.steps import Key, Step, export_step, module_steps, step_of, unset_step
+from seatrial.init.from_script.steps import StackKey, Step, export_step, module_steps, step_of, unset_step
 from seatrial.init.from_script.words import Variable, Word, arguments, mentions, value_of
 
 MAX_WORDS = 10_000
@@ -35,12 +35,12 @@ _NO_EFFECT = "no part of the environment"
 _SECRET = "looks like a secret: name it in pass_env if the checks need it"
 
 
-class TooLarge(Exception):
+class ScriptTooLarge(Exception):
     """Its text is the limit that the script passes."""
 
 
 @dataclass
-class Body:
+class ScriptBody:
     steps: list[Step] = field(default_factory=list)
     launch: Launch | None = None
     left_out: list[LeftOut] = field(default_factory=list)
@@ -48,12 +48,12 @@ class Body:
     assigned: set[str] = field(default_factory=set)
 
 
-def read_body(statements: Sequence[Statement], folder: Path) -> Body:
+def read_body(statements: Sequence[Statement], folder: Path) -> ScriptBody:
     """`folder` is where the script is taken to be submitted from."""
-    rehearsal = _Reader(folder)
+    rehearsal = _BodyReader(folder)
     weights = [rehearsal.read(statement) for statement in statements]
     best = weights.index(max(weights)) if any(weights) else len(statements)
-    reader = _Reader(folder)
+    reader = _BodyReader(folder)
     for statement in statements[: best + 1]:
         reader.read(statement, launching=any(weights) and statement is statements[best])
     reader.body.left_out += [LeftOut(each.line, each.text, "after the program") for each in statements[best + 1 :]]
@@ -72,9 +72,9 @@ def _is_secret(name: str, value: Word) -> bool:
     return looks_secret(name) and not re.fullmatch(r"true|false|yes|no|[0-9]{1,5}", str(value), re.I)
 
 
-class _Reader:
+class _BodyReader:
     def __init__(self, folder: Path) -> None:
-        self.body = Body()
+        self.body = ScriptBody()
         self._folder = Word.of(str(folder))
         self._locals = {"SLURM_SUBMIT_DIR": self._folder, "PWD": self._folder}
         """Variables that the script does not export. Their values are filled in wherever they are used."""
@@ -86,8 +86,9 @@ class _Reader:
     def read(self, statement: Statement, *, launching: bool = False) -> int:
         """Returns the weight of the likeliest launch in it."""
         guarded = statement.joins[-1:] == ["||"] and statement.commands[-1][0] in ("exit", "true", ":", "echo")
-        commands = statement.commands[: len(statement.commands) - guarded]
-        certain = not statement.block and set(statement.joins[: len(statement.joins) - guarded]) <= {"&&"}
+        commands = statement.commands[:-1] if guarded else statement.commands
+        joins = statement.joins[:-1] if guarded else statement.joins
+        certain = not statement.block and set(joins) <= {"&&"}
         certain &= len(commands) < 2 or not any(words[0] in _HARMLESS for words in commands[:-1])
         launches = [read_launch(self._counted(words), statement.line) for words in commands]
         weights = [0 if statement.function else launch.weight for launch in launches]
@@ -116,7 +117,7 @@ class _Reader:
         for each in typed:
             words += arguments([each], self._known)
             if self._words + len(words) > MAX_WORDS:
-                raise TooLarge(f"{MAX_WORDS:,} words, once its variables are filled in")
+                raise ScriptTooLarge(f"{MAX_WORDS:,} words, once its variables are filled in")
         self._words += len(words)
         return words
 
@@ -153,7 +154,7 @@ class _Reader:
         match [str(word) for word in words]:
             case ["module" | "ml", *_]:
                 for step in module_steps(words):
-                    paths = [self._path(path, line) for path in step.values if step.key is Key.MODULE_PATHS]
+                    paths = [self._path(path, line) for path in step.values if step.key is StackKey.MODULE_PATHS]
                     steps.append(step_of(step.key, "module use", paths) if paths else step)
             case ["unset", *names] if "-f" not in names:
                 names = [name for name in names if re.fullmatch(r"[A-Za-z_]\w*", name, re.A)]
@@ -168,7 +169,7 @@ class _Reader:
             case ["source" | ".", *_] if words[1:]:
                 steps = [self._source(self._path(words[1], line), words[2:])]
             case ["ulimit", *_]:
-                steps = [replace(step_of(Key.SETUP, "ulimit", words[1:]), sets=frozenset())]
+                steps = [replace(step_of(StackKey.SETUP, "ulimit", words[1:]), sets=frozenset())]
             case ["eval", *_] | ["spack", "load" | "env", *_] | ["conda", "activate" | "deactivate", *_]:
                 steps = [self._as_typed(" ".join(typed), line)]
             case ["cd", _]:
@@ -183,14 +184,14 @@ class _Reader:
         return "not understood"
 
     def _conda(self, words: list[Word], name: Word) -> Step:
-        step = step_of(Key.CONDA, f"{words[0]} activate", [name])
+        step = step_of(StackKey.CONDA, f"{words[0]} activate", [name])
         hooked = any("conda.sh" in earlier.shell or "hook" in earlier.shell for earlier in self.body.steps)
         if str(words[0]) == "conda" and not hooked:
             return replace(step, shell=f'eval "$(conda shell.bash hook)"; {step.shell}')
         return step
 
     def _source(self, file: Word, rest: list[Word]) -> Step:
-        step = step_of(Key.SETUP, "source", [file, *rest])
+        step = step_of(StackKey.SETUP, "source", [file, *rest])
         last = file.parts[-1] if file.parts else ""
         if rest or not isinstance(last, str) or not last.endswith("/bin/activate"):
             return step
@@ -198,7 +199,7 @@ class _Reader:
         # Conda's own activate script makes no venv.
         if os.path.isdir(os.path.join(os.path.expandvars(str(folder)), "conda-meta")):
             return step
-        return replace(step, key=Key.VENV, values=(folder,))
+        return replace(step, key=StackKey.VENV, values=(folder,))
 
     def _assign(self, typed: str, *, export: bool) -> str | None:
         match = _ASSIGNMENT.fullmatch(typed)
@@ -207,10 +208,10 @@ class _Reader:
             if name in self._locals:
                 return self._export(name, self._locals[name])
             if name in self._in_job:
-                self._add([Step(Key.SETUP, f"export {name}", sets=frozenset([name]))])
+                self._add([Step(StackKey.SETUP, f"export {name}", sets=frozenset([name]))])
                 return None
             return "the script gives it no value: name it in pass_env if it comes from your shell"
-        text = f"${{{name}}}" * bool(match[2]) + match[3]
+        text = f"${{{name}}}{match[3]}" if match[2] else match[3]
         if export or name in self._exported or name in _ALREADY_EXPORTED:
             return self._export(name, value_of(text, self._locals))
         if _is_secret(name, value := value_of(text, self._known)):
@@ -262,7 +263,7 @@ class _Reader:
     def _as_typed(self, text: str, line: int) -> Step:
         if re.search(r"(?<![\w/}.])\.\.?/|(source|\.) +[\w-]+[/.]", text):
             self.body.doubts.append(f"Line {line} has a relative path, and jobs run in a folder of their own.")
-        return Step(Key.SETUP, text, reads=frozenset(mentions(text)))
+        return Step(StackKey.SETUP, text, reads=frozenset(mentions(text)))
 
     def _add(self, steps: list[Step], assigned: set[str] | None = None) -> None:
         """Code that is kept as typed gets the script's own variables first."""
@@ -271,10 +272,10 @@ class _Reader:
                 value = self._locals[name]
                 if name not in value.names:
                     line = f"{name}={value}" if str(value).startswith("(") else f"{name}={value.for_shell}"
-                    self.body.steps.append(Step(Key.SETUP, line, (), frozenset([name]), frozenset(value.names)))
+                    self.body.steps.append(Step(StackKey.SETUP, line, (), frozenset([name]), frozenset(value.names)))
             self.body.steps.append(step)
             if len(self.body.steps) > MAX_STEPS:
-                raise TooLarge(f"{MAX_STEPS} settings of the environment")
+                raise ScriptTooLarge(f"{MAX_STEPS} settings of the environment")
 
     def _path(self, path: Word, line: int) -> Word:
         found = absolute(path, self._locals.get("PWD", self._folder))

@@ -9,7 +9,7 @@ from pathlib import Path
 from seatrial.environment import looks_secret
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import ContainerDraft, Draft, LeftOut, StackDraft
-from seatrial.init.from_script.body import MAX_WORDS, Body, TooLarge, read_body
+from seatrial.init.from_script.body import MAX_WORDS, ScriptBody, ScriptTooLarge, read_body
 from seatrial.init.from_script.launch import Launch
 from seatrial.init.from_script.options import Option, directives
 from seatrial.init.from_script.resources import GPU_OPTIONS, LAYOUT, PLACEHOLDER, apply_resources
@@ -18,8 +18,8 @@ from seatrial.init.from_script.steps import export_step, place
 from seatrial.init.from_script.words import Word
 from seatrial.init.gpus import vendor_of
 from seatrial.init.software import likeliest_framework, name_after, packages_in
+from seatrial.site.parsing.file_text import read_text
 from seatrial.site.problems import SiteError
-from seatrial.site.text import read_text
 
 MAX_CHARACTERS = 2**18
 
@@ -42,7 +42,7 @@ def from_job_script(path: Path) -> Draft:
         body = read_body(found, path.absolute().parent)
     except ShellError as error:
         raise SiteError(f"{path}:{error.line}: {error}, so bash could not run this script") from error
-    except TooLarge as error:
+    except ScriptTooLarge as error:
         raise SiteError(f"{path}: has more than the limit of {error}") from error
     lines = list(directives(text))
     options = [line for line in lines if isinstance(line, Option)]
@@ -58,7 +58,7 @@ def from_job_script(path: Path) -> Draft:
     return draft
 
 
-def _stack(options: list[Option], body: Body, draft: Draft) -> StackDraft:
+def _stack(options: list[Option], body: ScriptBody, draft: Draft) -> StackDraft:
     stack = StackDraft("python")
     if body.launch:
         _apply_launch(body.launch, stack, draft)
@@ -85,7 +85,7 @@ def _stack(options: list[Option], body: Body, draft: Draft) -> StackDraft:
     return stack
 
 
-def _apply_export(option: Option, body: Body, draft: Draft) -> None:
+def _apply_export(option: Option, body: ScriptBody, draft: Draft) -> None:
     steps = []
     for entry in str(option.value).split(","):
         name, equals, value = entry.partition("=")
@@ -121,7 +121,8 @@ def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
             elif option.name not in (*LAYOUT, *GPU_OPTIONS) and usable("launcher", word):
                 stack.launcher.append(word.for_site)
         for words in launch.mpi_options:
-            stack.launcher += [word.for_site for word in words] if usable("launcher", *words) else []
+            if usable("launcher", *words):
+                stack.launcher += [word.for_site for word in words]
     elif not launch.launcher and not launch.spawns:
         stack.launcher = ["none"]
     if container := launch.container:
@@ -146,7 +147,7 @@ def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
         stack.todo("launcher", "The script asks for several tasks and names no launcher, so plain srun is used.")
 
 
-def _guess_packages(stack: StackDraft, body: Body, options: list[Option]) -> None:
+def _guess_packages(stack: StackDraft, body: ScriptBody, options: list[Option]) -> None:
     launch = body.launch or Launch(0)
     installed = Path(os.path.expandvars(stack.venv or stack.conda or "/none")).glob("lib/python*/site-packages/*-info")
     clues = [
@@ -156,7 +157,7 @@ def _guess_packages(stack: StackDraft, body: Body, options: list[Option]) -> Non
         " ".join([*(step.shell for step in body.steps), *map(str, launch.program)]),
     ]
     if launch.spawns:
-        clues.append("torchrun")
+        clues.append("torchrun")  # The other programs that spawn ranks are built on it.
     found = packages_in(" ".join(clues[:3]))
     if not FRAMEWORKS.keys() & found:
         found = packages_in(" ".join(clues))

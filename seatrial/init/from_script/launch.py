@@ -30,7 +30,7 @@ _CONTAINER_VALUES = {
 
 
 @dataclass
-class Container:
+class ContainerCommand:
     runtime: Word
     command: str
     image: Word = field(default_factory=Word)
@@ -47,7 +47,7 @@ class Launch:
     mpi_options: list[list[Word]] = field(default_factory=list)
     """The others of mpirun, each with its values."""
     assignments: list[Word] = field(default_factory=list)
-    container: Container | None = None
+    container: ContainerCommand | None = None
     program: list[Word] = field(default_factory=list)
 
     @property
@@ -64,12 +64,12 @@ class Launch:
     def weight(self) -> int:
         """How much it looks like the script's real work; 0 for not at all."""
         words = [_name(word) for word in self.program]
-        if (not words and not self.container) or words[:1] in ([chore] for chore in _CHORES):
+        if (not words and not self.container) or (words and words[0] in _CHORES):
             return 0
         if self.python and {"-c", "-V", "--version", "pip", "venv"} & set(words[1:3]):
             return 2 if self.launcher else 1
         known = bool(self.python or self.spawns or self.container or words[0].endswith(".py"))
-        return 4 * bool(self.launcher) + 3 * known
+        return (4 if self.launcher else 0) + (3 if known else 0)
 
 
 def read_launch(words: Sequence[Word], line: int) -> Launch:
@@ -131,7 +131,7 @@ def _after_container(words: list[Word], launch: Launch) -> list[Word]:
         rest.pop(0)
     if not rest or str(rest[0]) not in ("exec", "run"):
         return []
-    container = Container(words[0], str(rest.pop(0)))
+    container = ContainerCommand(words[0], str(rest.pop(0)))
     while rest and str(rest[0]).startswith("-"):
         word = rest.pop(0)
         flag, *values = word.split("=", 1)

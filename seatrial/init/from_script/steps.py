@@ -16,7 +16,7 @@ _LISTINGS = ("list", "li", "avail", "av", "spider", "show", "display", "whatis",
 _OTHER_VERBS = ("unload", "rm", "del", "swap", "sw", "switch", "restore", "reset", "unuse", "update", "try-load")
 
 
-class Key(IntEnum):
+class StackKey(IntEnum):
     """In the order in which a job applies them."""
 
     PURGE = 0
@@ -31,7 +31,7 @@ class Key(IntEnum):
 
 @dataclass(frozen=True)
 class Step:
-    key: Key
+    key: StackKey
     shell: str
     """The same as a `setup` line."""
     values: tuple[Word, ...] = ()
@@ -44,7 +44,7 @@ def shell_line(*words: Word | str) -> str:
     return " ".join(word if isinstance(word, str) else word.for_shell for word in words)
 
 
-def step_of(key: Key, prefix: str, values: Sequence[Word]) -> Step:
+def step_of(key: StackKey, prefix: str, values: Sequence[Word]) -> Step:
     reads = frozenset(name for value in values for name in value.names)
     return Step(key, shell_line(prefix, *values), tuple(values), None, reads)
 
@@ -59,37 +59,37 @@ def module_steps(words: Sequence[Word]) -> list[Step]:
         return []
     if verb == "purge":
         force = [Word.of("--force")] if {"--force", "-f"} & set(flags) else []
-        return [Step(Key.PURGE, shell_line("module", *force, "purge"), tuple(force))]
+        return [Step(StackKey.PURGE, shell_line("module", *force, "purge"), tuple(force))]
     if verb == "use" and not {"-a", "--append"} & set(flags):
-        return [step_of(Key.MODULE_PATHS, "module use", rest[1:])]
+        return [step_of(StackKey.MODULE_PATHS, "module use", rest[1:])]
     plain = not set(flags) - {"-q", "--quiet", "-s", "--silent"}
     if plain and verb in ("load", "add"):
-        return [step_of(Key.MODULES, "module load", rest[1:])]
+        return [step_of(StackKey.MODULES, "module load", rest[1:])]
     if plain and short and verb not in (*_OTHER_VERBS, "use") and not any(str(word)[:1] == "-" for word in rest):
-        return [step_of(Key.MODULES, "module load", rest)]
-    return [step_of(Key.SETUP, str(words[0]), words[1:])]
+        return [step_of(StackKey.MODULES, "module load", rest)]
+    return [step_of(StackKey.SETUP, str(words[0]), words[1:])]
 
 
 def export_step(name: str, value: Word) -> Step:
     # Under `env` a dollar sign before a name, or a leading ~, always expands.
     plain = not value.has_code and value.for_site == str(value) and not str(value).startswith("~")
     shell = f"export {name}={value.for_shell}"
-    return Step(Key.ENV if plain else Key.SETUP, shell, (value,), frozenset([name]), frozenset(value.names))
+    return Step(StackKey.ENV if plain else StackKey.SETUP, shell, (value,), frozenset([name]), frozenset(value.names))
 
 
 def unset_step(name: str) -> Step:
-    return Step(Key.UNSET, f"unset {name}", (), frozenset([name]))
+    return Step(StackKey.UNSET, f"unset {name}", (), frozenset([name]))
 
 
 def place(steps: Sequence[Step], stack: StackDraft, login_variables: set[str]) -> None:
     """Put each step under its key, or under `setup` where the key would change its meaning or its turn."""
-    placed: list[tuple[Key, Step]] = []
+    placed: list[tuple[StackKey, Step]] = []
     for step in steps:
-        if step.key is Key.PURGE and all(key is Key.MODULES for key, _ in placed):
+        if step.key is StackKey.PURGE and all(key is StackKey.MODULES for key, _ in placed):
             placed.clear()
             stack.modules.clear()
         overtakes = any(key > step.key and _interfere(earlier, step) for key, earlier in placed)
-        key = step.key if not overtakes and _fits(step, stack, login_variables) else Key.SETUP
+        key = step.key if not overtakes and _fits(step, stack, login_variables) else StackKey.SETUP
         placed.append((key, step))
         _apply(key, step, stack)
     if any(key is not step.key for key, step in placed):
@@ -107,34 +107,34 @@ def _interfere(earlier: Step, later: Step) -> bool:
 
 def _fits(step: Step, stack: StackDraft, login_variables: set[str]) -> bool:
     name = min(step.sets) if step.sets else ""
-    if step.key is Key.ENV:
+    if step.key is StackKey.ENV:
         # `env` is forced on a container, whose own search paths the script leaves alone.
         return name not in stack.env and not (stack.container and _SEARCH_PATH.fullmatch(name))
-    if step.key in (Key.VENV, Key.CONDA) and (stack.venv or stack.conda or stack.container):
+    if step.key in (StackKey.VENV, StackKey.CONDA) and (stack.venv or stack.conda or stack.container):
         return False
-    if step.key is Key.MODULES and any(re.search(r"[*?]|^-|^$", str(value)) for value in step.values):
+    if step.key is StackKey.MODULES and any(re.search(r"[*?]|^-|^$", str(value)) for value in step.values):
         return False
     # These keys expand on the login node.
     return step.reads <= login_variables and not any(value.has_code for value in step.values)
 
 
-def _apply(key: Key, step: Step, stack: StackDraft) -> None:
+def _apply(key: StackKey, step: Step, stack: StackDraft) -> None:
     texts = [value.for_site for value in step.values]
     match key:
-        case Key.PURGE:
+        case StackKey.PURGE:
             stack.purge = "force" if texts or stack.purge == "force" else True
-        case Key.MODULE_PATHS:
+        case StackKey.MODULE_PATHS:
             # Each `module use` puts its folders in front, the first foremost.
             stack.module_paths += reversed(texts)
-        case Key.MODULES:
+        case StackKey.MODULES:
             stack.modules = list(dict.fromkeys([*stack.modules, *texts]))
-        case Key.VENV:
+        case StackKey.VENV:
             stack.venv = texts[0]
-        case Key.CONDA:
+        case StackKey.CONDA:
             stack.conda = texts[0]
-        case Key.UNSET:
+        case StackKey.UNSET:
             stack.unset += step.sets or ()
-        case Key.ENV:
+        case StackKey.ENV:
             stack.env[min(step.sets or ())] = texts[0]
-        case Key.SETUP:
+        case StackKey.SETUP:
             stack.setup.append(step.shell)

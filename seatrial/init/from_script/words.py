@@ -29,14 +29,14 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Code:
+class ShellCode:
     text: str
 
     def __str__(self) -> str:
         return self.text
 
 
-Part = str | Variable | Code
+Part = str | Variable | ShellCode
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Word:
 
     @property
     def has_code(self) -> bool:
-        return any(isinstance(part, Code) for part in self.parts)
+        return any(isinstance(part, ShellCode) for part in self.parts)
 
     @property
     def names(self) -> set[str]:
@@ -111,7 +111,7 @@ def arguments(typed: Iterable[str], known: Mapping[str, Word]) -> list[Word]:
 def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Part | None]:
     """None stands for a gap between two words."""
     if typed.startswith(("(", "<(", ">(")):
-        yield Code(typed)
+        yield ShellCode(typed)
         return
     position, quoted, room = 0, False, MAX_WORD
     if typed == "~" or typed.startswith("~/"):
@@ -139,16 +139,16 @@ def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Pa
             if name not in known:
                 yield Variable(name, default)
             elif (room := room - len(str(known[name]))) < 0:
-                yield Code(variable[0])
+                yield ShellCode(variable[0])
             else:
                 parts = known[name].parts or ((default,) if default else ())
                 yield from _fields(parts) if split and not quoted else parts
-        elif letter == "`" or typed.startswith(("$(", "${", *(() if quoted else ("$'",))), start):
-            position = closing(typed, start + (letter == "$"))
-            yield Code(typed[start:position])
+        elif letter == "`" or typed.startswith(("$(", "${") if quoted else ("$(", "${", "$'"), start):
+            position = closing(typed, start + 1 if letter == "$" else start)
+            yield ShellCode(typed[start:position])
         elif letter == "$" and re.match(r"[0-9@*#?$!-]", typed[position:]):
             position += 1
-            yield Code(typed[start:position])
+            yield ShellCode(typed[start:position])
         else:
             yield letter
 

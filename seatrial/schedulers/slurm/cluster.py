@@ -16,7 +16,7 @@ _OUT_OF_USE = re.compile(r"(?<!POWERED_)(?<!POWERING_)(?<!POWER_)DOWN|DRAIN|FAIL
 
 
 @dataclass(frozen=True)
-class Node:
+class ClusterNode:
     partitions: tuple[str, ...]
     cpus: int
     """That jobs can have."""
@@ -27,7 +27,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Access:
+class AccessList:
     """A partition's Allow and Deny lists for accounts, QOS or groups."""
 
     allowed: tuple[str, ...] = ()
@@ -42,15 +42,17 @@ class Access:
 class Partition:
     name: str
     default: bool
-    closed: str
-    """Why it takes no ordinary job of one node; empty if it does."""
+    nodes: int
+    min_nodes: int
     max_nodes: int | None
-    max_cpus: int | None
-    """A node."""
     max_minutes: int | None
-    accounts: Access
-    qos: Access
-    groups: Access
+    max_cpus: int | None = None
+    """On each node."""
+    closed: str = ""
+    """Why it takes no ordinary job of one node; empty if it does."""
+    accounts: AccessList = AccessList()
+    qos: AccessList = AccessList()
+    groups: AccessList = AccessList()
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,11 @@ class Association:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ClusterSurvey:
     cluster: str
     version: str
     partitions: tuple[Partition, ...]
-    nodes: tuple[Node, ...]
+    nodes: tuple[ClusterNode, ...]
     associations: tuple[Association, ...] = ()
     default_account: str = ""
     accounts_unknown: str = ""
@@ -76,7 +78,7 @@ class Survey:
     default_mpi: str = ""
 
 
-def survey() -> Survey:
+def survey() -> ClusterSurvey:
     """Raises Unreachable."""
     client = Client()
     settings = dict(re.findall(r"^(\w+) += (.*)$", _ask(client, "scontrol", "show", "config"), re.M))
@@ -97,7 +99,7 @@ def survey() -> Survey:
         mpi_types = parse_mpi_types(f"{answer.out}\n{answer.err}")
     except Unreachable:
         mpi_types = ()
-    return Survey(
+    return ClusterSurvey(
         cluster,
         settings.get("SLURM_VERSION", ""),
         partitions,
@@ -116,12 +118,14 @@ def parse_partitions(out: str) -> tuple[Partition, ...]:
         Partition(
             fields["PartitionName"],
             fields.get("Default") == "YES",
-            _why_closed(fields),
+            _number(fields.get("TotalNodes")) or 0,
+            _number(fields.get("MinNodes")) or 0,
             _number(fields.get("MaxNodes")),
-            _number(fields.get("MaxCPUsPerNode")),
             parse_minutes(fields.get("MaxTime", "")),
+            _number(fields.get("MaxCPUsPerNode")),
+            _why_closed(fields),
             *(
-                Access(_names(fields.get(f"Allow{kind}", "")), _names(fields.get(f"Deny{kind}", "")))
+                AccessList(_names(fields.get(f"Allow{kind}", "")), _names(fields.get(f"Deny{kind}", "")))
                 for kind in ("Accounts", "Qos", "Groups")
             ),
         )
@@ -130,10 +134,10 @@ def parse_partitions(out: str) -> tuple[Partition, ...]:
     )
 
 
-def parse_nodes(out: str) -> tuple[Node, ...]:
+def parse_nodes(out: str) -> tuple[ClusterNode, ...]:
     """From `scontrol --oneliner show node`. CPUEfctv, from 22.05 on, leaves out the cores kept for the system."""
     return tuple(
-        Node(
+        ClusterNode(
             _names(fields.get("Partitions", "")),
             _number(fields.get("CPUEfctv")) or _number(fields.get("CPUTot")) or 1,
             _gpus(fields.get("Gres", "")),

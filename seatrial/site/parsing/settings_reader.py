@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from seatrial.environment import looks_secret
-from seatrial.site.document import Mapping, Node, Scalar, Sequence
-from seatrial.site.grammar import ListOf, MapOf, Record, Rule, site_rule
+from seatrial.site.parsing.grammar import ListOf, MapOf, Rule, SectionRule, site_rule
+from seatrial.site.parsing.settings import Setting, SettingGroup
+from seatrial.site.parsing.yaml_tree import YamlList, YamlMapping, YamlNode, YamlScalar
 from seatrial.site.problems import Place, Problems, shown, suggestion
 from seatrial.site.sbatch import OPTIONS, OWNED
-from seatrial.site.settings import Group, Setting
-from seatrial.site.values import Kind, yes_or_no
+from seatrial.site.values import ValueKind, yes_or_no
 from seatrial.site.variables import UnsetVariable, expand, names_in
 
 _NAME = re.compile(r"(?:\$\{(?:[^{}]|\{[^{}]*\})*\}|[^\s,])+")
 
 
 @dataclass(frozen=True)
-class Reader:
+class SettingsReader:
     source: str
     folder: str
     """What relative paths are relative to."""
@@ -29,14 +29,14 @@ class Reader:
     """Gains the name of each variable that a value refers to."""
     forced: bool = False
 
-    def read(self, node: Node, rule: Rule, place: Place) -> Setting | Group:
+    def read(self, node: YamlNode, rule: Rule, place: Place) -> Setting | SettingGroup:
         try:
-            if isinstance(node, Scalar) and node.is_missing:
-                empty = ", {} for the defaults" if isinstance(rule, Record) and not rule.required else ""
+            if isinstance(node, YamlScalar) and node.is_missing:
+                empty = ", {} for the defaults" if isinstance(rule, SectionRule) and not rule.required else ""
                 raise ValueError(f"has no value; give it one{empty}, or null to remove it")
-            if isinstance(node, Scalar) and node.is_null:
+            if isinstance(node, YamlScalar) and node.is_null:
                 return Setting(None, place, self.forced)
-            if isinstance(rule, Kind):
+            if isinstance(rule, ValueKind):
                 return Setting(self._scalar(node, rule), place, self.forced)
             if isinstance(rule, ListOf):
                 return self._list(node, rule, place)
@@ -49,8 +49,8 @@ class Reader:
             self.problems.add(place, str(error))
             return Setting(None, place, self.forced, "")
 
-    def _scalar(self, node: Node, kind: Kind) -> Any:
-        if not isinstance(node, Scalar):
+    def _scalar(self, node: YamlNode, kind: ValueKind) -> Any:
+        if not isinstance(node, YamlScalar):
             hint = "if it is text that holds ': ' or starts with a bracket, put it in quotes"
             raise ValueError(f"expected {kind.expected}, found {_describe(node)}; {hint}")
         text, names = node.text, []
@@ -63,13 +63,14 @@ class Reader:
             found = shown(node.text)
             if text != node.text and not any(map(looks_secret, names)):
                 found += f", which is {shown(text)}"
-            raise ValueError(f"expected {kind.expected}, found {found}" + f"; {error}" * bool(str(error))) from error
+            hint = f"; {error}" if str(error) else ""
+            raise ValueError(f"expected {kind.expected}, found {found}{hint}") from error
 
-    def _list(self, node: Node, rule: ListOf, place: Place) -> Setting:
+    def _list(self, node: YamlNode, rule: ListOf, place: Place) -> Setting:
         found = []
         for item in _items(node, rule):
             here = place._replace(line=item.line if place.line else 0)
-            if isinstance(item, Scalar) and (item.is_null or item.is_missing):
+            if isinstance(item, YamlScalar) and (item.is_null or item.is_missing):
                 self.problems.add(here, "an item of the list has no value")
                 return Setting(None, place, self.forced, "")
             found.append(self.read(item, rule.item, here))
@@ -77,24 +78,24 @@ class Reader:
         if faults:
             unset = dict.fromkeys(fault.problem for fault in faults if fault.problem)
             return Setting(None, faults[0].place, self.forced, "; ".join(unset))
-        items = [entry if isinstance(entry, Group) else entry.value for entry in found]
+        items = [entry if isinstance(entry, SettingGroup) else entry.value for entry in found]
         if rule.listing.split != "words":
             items = [item for item in items if item != ""]
         return Setting(rule.listing.check(tuple(items)), place, self.forced)
 
-    def _group(self, node: Mapping, rule: Record | MapOf, place: Place) -> Group:
-        entries: dict[str, Setting | Group] = {}
+    def _group(self, node: YamlMapping, rule: SectionRule | MapOf, place: Place) -> SettingGroup:
+        entries: dict[str, Setting | SettingGroup] = {}
         for name, (value, here) in self._pairs(node, rule, place).items():
             entries[name] = self.read(value, rule_for(rule, name), here)
-        if isinstance(rule, Record) and rule.shorthand == "enabled" and not self.forced:
+        if isinstance(rule, SectionRule) and rule.shorthand == "enabled" and not self.forced:
             entries.setdefault("enabled", Setting(True, place))
-        return Group(place, entries)
+        return SettingGroup(place, entries)
 
-    def _pairs(self, node: Mapping, rule: Record | MapOf, place: Place) -> dict[str, tuple[Node, Place]]:
-        merged: dict[str, tuple[Node, Place]] = {}
+    def _pairs(self, node: YamlMapping, rule: SectionRule | MapOf, place: Place) -> dict[str, tuple[YamlNode, Place]]:
+        merged: dict[str, tuple[YamlNode, Place]] = {}
         for other in reversed(node.merged):
             merged.update(self._pairs(other, rule, place))
-        own: dict[str, tuple[Node, Place]] = {}
+        own: dict[str, tuple[YamlNode, Place]] = {}
         for key, value in node.pairs:
             if rule is site_rule() and key.text.startswith(("x-", ".")):
                 continue
@@ -112,7 +113,7 @@ class Reader:
         return merged | own
 
 
-def spell(rule: Record | MapOf, key: str) -> str:
+def spell(rule: SectionRule | MapOf, key: str) -> str:
     """The one spelling of a key. Raises ValueError if it cannot stand here."""
     if isinstance(rule, MapOf):
         return rule.keys.parse(key)
@@ -124,75 +125,75 @@ def spell(rule: Record | MapOf, key: str) -> str:
     raise ValueError(f"unknown key; {hint}")
 
 
-def rule_for(rule: Record | MapOf, name: str) -> Rule:
-    return rule.fields[name] if isinstance(rule, Record) else rule.rule_for(name)
+def rule_for(rule: SectionRule | MapOf, name: str) -> Rule:
+    return rule.fields[name] if isinstance(rule, SectionRule) else rule.rule_for(name)
 
 
-def _homes(rule: Record, name: str) -> list[str]:
+def _homes(rule: SectionRule, name: str) -> list[str]:
     """The keys one level down that take this one, for a line that is indented too little."""
     homes = []
     for key, inner in rule.fields.items():
-        if isinstance(inner, Record) and name in inner.fields:
+        if isinstance(inner, SectionRule) and name in inner.fields:
             homes.append(key)
-        elif isinstance(inner, MapOf) and isinstance(inner.value, Record) and name in inner.value.fields:
+        elif isinstance(inner, MapOf) and isinstance(inner.value, SectionRule) and name in inner.value.fields:
             homes.append(f"{key}.NAME")
         elif key == "sbatch" and name.replace("_", "-") in OPTIONS - OWNED.keys():
             homes.append(key)
     return homes
 
 
-def _is_switched_off(node: Node, rule: Record | MapOf) -> bool:
+def _is_switched_off(node: YamlNode, rule: SectionRule | MapOf) -> bool:
     """`false` for a script, a container or GPUs removes them. It is no command, image or count, and nor is `true`."""
-    if not isinstance(node, Scalar) or not isinstance(rule, Record) or rule.shorthand in (None, "enabled"):
+    if not isinstance(node, YamlScalar) or not isinstance(rule, SectionRule) or rule.shorthand in (None, "enabled"):
         return False
     if yes_or_no(node.text):
         raise ValueError(f"needs the key `{rule.shorthand}`")
     return yes_or_no(node.text) is False
 
 
-def _as_mapping(node: Node, rule: Record | MapOf) -> Mapping:
-    if isinstance(node, Mapping):
+def _as_mapping(node: YamlNode, rule: SectionRule | MapOf) -> YamlMapping:
+    if isinstance(node, YamlMapping):
         return node
-    if isinstance(rule, Record) and rule.shorthand and isinstance(node, Scalar):
-        return Mapping([(Scalar(rule.shorthand, node.line), node)], node.line)
+    if isinstance(rule, SectionRule) and rule.shorthand and isinstance(node, YamlScalar):
+        return YamlMapping([(YamlScalar(rule.shorthand, node.line), node)], node.line)
     if isinstance(rule, MapOf) and rule.keys.bare:
-        pairs: list[tuple[Scalar, Node]] = []
-        for item in _split_names(node) if isinstance(node, Scalar) else node.items:
-            if isinstance(item, Scalar):
-                pairs.append((item, Scalar(rule.keys.bare, item.line)))
-            elif isinstance(item, Mapping) and not item.merged:
+        pairs: list[tuple[YamlScalar, YamlNode]] = []
+        for item in _split_names(node) if isinstance(node, YamlScalar) else node.items:
+            if isinstance(item, YamlScalar):
+                pairs.append((item, YamlScalar(rule.keys.bare, item.line)))
+            elif isinstance(item, YamlMapping) and not item.merged:
                 pairs.extend(item.pairs)
             else:
                 break
         else:
-            return Mapping(pairs, node.line)
+            return YamlMapping(pairs, node.line)
     raise ValueError(f"expected `key: value` lines, with a space after each colon; found {_describe(node)}")
 
 
-def _items(node: Node, rule: ListOf) -> list[Node]:
+def _items(node: YamlNode, rule: ListOf) -> list[YamlNode]:
     split = rule.listing.split
-    if isinstance(node, Sequence):
+    if isinstance(node, YamlList):
         return [part for item in node.items for part in _split_option(item)] if split == "words" else node.items
-    if isinstance(node, Mapping) or split == "whole":
+    if isinstance(node, YamlMapping) or split == "whole":
         return [node]
     if split == "names":
         return [*_split_names(node)]
     try:
-        return [Scalar(word, node.line, True) for word in shlex.split(node.text[: 2**16])]
+        return [YamlScalar(word, node.line, True) for word in shlex.split(node.text[: 2**16])]
     except ValueError as error:
         raise ValueError(f"cannot split {shown(node.text)} into words: {str(error).lower()}") from error
 
 
-def _split_names(node: Scalar) -> list[Scalar]:
-    return [Scalar(name, node.line, True) for name in _NAME.findall(node.text)]
+def _split_names(node: YamlScalar) -> list[YamlScalar]:
+    return [YamlScalar(name, node.line, True) for name in _NAME.findall(node.text)]
 
 
-def _split_option(item: Node) -> list[Node]:
+def _split_option(item: YamlNode) -> list[YamlNode]:
     """`- --bind /data` is an option and its value."""
-    if isinstance(item, Scalar) and (match := re.fullmatch(r"(--?[\w-]+) +(\S.*)", item.text)):
-        return [Scalar(word, item.line, True) for word in match.groups()]
+    if isinstance(item, YamlScalar) and (match := re.fullmatch(r"(--?[\w-]+) +(\S.*)", item.text)):
+        return [YamlScalar(word, item.line, True) for word in match.groups()]
     return [item]
 
 
-def _describe(node: Node) -> str:
-    return shown(node.text) if isinstance(node, Scalar) else "a list" if isinstance(node, Sequence) else "a mapping"
+def _describe(node: YamlNode) -> str:
+    return shown(node.text) if isinstance(node, YamlScalar) else "a list" if isinstance(node, YamlList) else "a mapping"

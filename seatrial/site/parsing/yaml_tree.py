@@ -24,7 +24,7 @@ _GAPS = re.compile(rf"""(?<=[\s\[{{,=])("[^"\n]{{0,4096}}"|'[^'\n]{{0,4096}}')|[
 _HARMLESS_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")}
 
 
-class Scalar(NamedTuple):
+class YamlScalar(NamedTuple):
     text: str
     line: int
     quoted: bool = False
@@ -38,22 +38,22 @@ class Scalar(NamedTuple):
         return not self.quoted and not self.text
 
 
-class Sequence(NamedTuple):
-    items: list[Node]
+class YamlList(NamedTuple):
+    items: list[YamlNode]
     line: int
 
 
-class Mapping(NamedTuple):
-    pairs: list[tuple[Scalar, Node]]
+class YamlMapping(NamedTuple):
+    pairs: list[tuple[YamlScalar, YamlNode]]
     line: int
-    merged: tuple[Mapping, ...] = ()
+    merged: tuple[YamlMapping, ...] = ()
     """What `<<` brought in. The first wins, and `pairs` win over all."""
 
 
-Node = Scalar | Sequence | Mapping
+YamlNode = YamlScalar | YamlList | YamlMapping
 
 
-def parse(text: str, source: str) -> Node | None:
+def parse(text: str, source: str) -> YamlNode | None:
     """The one document of a text, or None if it is empty."""
     if bad := _UNREADABLE.search(text):
         place = Place(source, text.count("\n", 0, bad.start()) + 1)
@@ -111,22 +111,22 @@ class _Composer:
     def __init__(self, text: str, source: str) -> None:
         self._events: Iterator[Any] = yaml.parse(text, Loader=_LOADER)
         self._source = source
-        self._anchors: dict[str, tuple[Node, int, int, int]] = {}
+        self._anchors: dict[str, tuple[YamlNode, int, int, int]] = {}
         self._values = self._characters = self._deepest = 0
 
-    def document(self) -> Node | None:
+    def document(self) -> YamlNode | None:
         found = None
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
                 node = self._node(next(self._events), 0)
-                if isinstance(node, Scalar) and node.is_missing:
+                if isinstance(node, YamlScalar) and node.is_missing:
                     continue
                 if found is not None:
                     self._refuse(node.line, "a second document starts here; remove the `---` above it")
                 found = node
         return found
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> YamlNode:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -142,7 +142,7 @@ class _Composer:
         if isinstance(event, yaml.ScalarEvent):
             node = _scalar(event.value, line, bool(event.style) or event.tag is not None)
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = Sequence(self._children(depth), line)
+            node = YamlList(self._children(depth), line)
         else:
             node = self._mapping(self._children(depth), line)
         if event.anchor:
@@ -151,26 +151,26 @@ class _Composer:
         self._deepest = max(deepest, self._deepest)
         return node
 
-    def _children(self, depth: int) -> list[Node]:
+    def _children(self, depth: int) -> list[YamlNode]:
         children = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             children.append(self._node(event, depth + 1))
         return children
 
-    def _mapping(self, children: list[Node], line: int) -> Mapping:
+    def _mapping(self, children: list[YamlNode], line: int) -> YamlMapping:
         pairs = []
         merged = []
         for key, value in zip(children[::2], children[1::2], strict=True):
-            if not isinstance(key, Scalar):
+            if not isinstance(key, YamlScalar):
                 self._refuse(key.line, "a key must be text; put a value that starts with { or [ in quotes")
             if key.text != "<<" or key.quoted:
                 pairs.append((key, value))
                 continue
-            for part in value.items if isinstance(value, Sequence) else [value]:
-                if not isinstance(part, Mapping):
+            for part in value.items if isinstance(value, YamlList) else [value]:
+                if not isinstance(part, YamlMapping):
                     self._refuse(key.line, "<< takes a mapping, or a list of mappings")
                 merged.append(part)
-        return Mapping(pairs, line, tuple(merged))
+        return YamlMapping(pairs, line, tuple(merged))
 
     def _count(self, line: int, values: int, characters: int, depth: int) -> None:
         self._values += values
@@ -186,10 +186,10 @@ class _Composer:
         raise SiteError(f"{Place(self._source, line)}: {message}")
 
 
-def _scalar(text: str, line: int, quoted: bool) -> Scalar:
+def _scalar(text: str, line: int, quoted: bool) -> YamlScalar:
     if quoted or text.isascii():
-        return Scalar(text, line, quoted)
+        return YamlScalar(text, line, quoted)
     text = text.strip(_WIDE_SPACES + " \u200b")
     if curly := _CURLY.fullmatch(text):
-        return Scalar(curly[1] or curly[2] or "", line, True)
-    return Scalar(text, line)
+        return YamlScalar(curly[1] or curly[2] or "", line, True)
+    return YamlScalar(text, line)

@@ -6,17 +6,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from seatrial.site.document import Mapping, Node, Scalar, parse
-from seatrial.site.grammar import MapOf, Record, Rule, site_rule
+from seatrial.site.parsing.grammar import MapOf, Rule, SectionRule, site_rule
+from seatrial.site.parsing.settings import Setting, SettingGroup, extend
+from seatrial.site.parsing.settings_reader import SettingsReader, rule_for, spell
+from seatrial.site.parsing.yaml_tree import YamlMapping, YamlNode, YamlScalar, parse
 from seatrial.site.problems import Place, Problems, SiteError, shown, suggestion
-from seatrial.site.reader import Reader, rule_for, spell
-from seatrial.site.settings import Group, Setting, extend
-from seatrial.site.values import MODULE, Kind
+from seatrial.site.values import MODULE, ValueKind
 
 _SET = "--site-set"
 
 
-def apply_sets(site: Group, sets: Iterable[str], problems: Problems, variables: set[str]) -> Group:
+def apply_sets(site: SettingGroup, sets: Iterable[str], problems: Problems, variables: set[str]) -> SettingGroup:
     for text in sets:
         path, equals, value = text.partition("=")
         place = Place(_SET, key=path)
@@ -29,14 +29,16 @@ def apply_sets(site: Group, sets: Iterable[str], problems: Problems, variables: 
             problems.add(place, str(error))
             continue
         for key in reversed(keys):
-            node = Mapping([(Scalar(key, 0, True), node)], 0)
-        change = Reader(_SET, os.getcwd(), problems, variables, forced=True).read(node, site_rule(), Place(_SET))
-        assert isinstance(change, Group)
+            node = YamlMapping([(YamlScalar(key, 0, True), node)], 0)
+        change = SettingsReader(_SET, os.getcwd(), problems, variables, forced=True).read(
+            node, site_rule(), Place(_SET)
+        )
+        assert isinstance(change, SettingGroup)
         site = replace(extend(site, change), place=site.place)
     return site
 
 
-def apply_swaps(site: Group, swaps: Iterable[str], problems: Problems) -> Group:
+def apply_swaps(site: SettingGroup, swaps: Iterable[str], problems: Problems) -> SettingGroup:
     """All swaps happen at once, so one never feeds another."""
     owners = [(kind, *owner) for kind in ("node_types", "stacks") for owner in site.group(kind).groups().items()]
     listed = [module for _, _, owner in owners for module in owner.value("modules") or ()]
@@ -54,8 +56,8 @@ def apply_swaps(site: Group, swaps: Iterable[str], problems: Problems) -> Group:
         modules = owner.value("modules") or ()
         if any(module in table for module in modules):
             swapped = Setting(tuple(table.get(module, module) for module in modules), owner.place_of("modules"))
-            change = Group(site.group(kind).place, {name: Group(owner.place, {"modules": swapped})})
-            site = extend(site, Group(site.place, {kind: change}))
+            change = SettingGroup(site.group(kind).place, {name: SettingGroup(owner.place, {"modules": swapped})})
+            site = extend(site, SettingGroup(site.place, {kind: change}))
     return site
 
 
@@ -66,15 +68,15 @@ def _is_module(text: str) -> bool:
         return False
 
 
-def _follow(parts: list[str], group: Group, creates: bool) -> tuple[list[str], Rule]:
+def _follow(parts: list[str], group: SettingGroup, creates: bool) -> tuple[list[str], Rule]:
     """The keys of a dotted path. A name may hold dots itself, as a stack called tf-2.15 does."""
     keys: list[str] = []
     rule: Rule = site_rule()
     while parts:
-        if not isinstance(rule, Record | MapOf):
+        if not isinstance(rule, SectionRule | MapOf):
             raise ValueError(f"{'.'.join(keys)} has no keys of its own; set it as a whole")
         length = 1
-        if isinstance(rule, MapOf) and isinstance(rule.value, Kind):
+        if isinstance(rule, MapOf) and isinstance(rule.value, ValueKind):
             length = len(parts)
         elif isinstance(rule, MapOf):
             known = [size for size in range(1, len(parts) + 1) if ".".join(parts[:size]) in group.entries]
@@ -91,7 +93,7 @@ def _follow(parts: list[str], group: Group, creates: bool) -> tuple[list[str], R
     return keys, rule
 
 
-def _value(text: str, rule: Rule) -> Node:
-    if not isinstance(rule, Kind) and text.lstrip().startswith(("[", "{")) and (node := parse(text, "value")):
+def _value(text: str, rule: Rule) -> YamlNode:
+    if not isinstance(rule, ValueKind) and text.lstrip().startswith(("[", "{")) and (node := parse(text, "value")):
         return node
-    return Scalar(text, 0, quoted=text != "null")
+    return YamlScalar(text, 0, quoted=text != "null")

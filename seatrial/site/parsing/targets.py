@@ -5,37 +5,37 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from seatrial.site.building import Builder
-from seatrial.site.grammar import ListOf
 from seatrial.site.model import NodeType, Script, Stack, Target
 from seatrial.site.modules import is_pattern
+from seatrial.site.parsing.grammar import ListOf
+from seatrial.site.parsing.model_builder import ModelBuilder
+from seatrial.site.parsing.settings import SettingGroup, layer
 from seatrial.site.problems import Problems, shown, suggestion
-from seatrial.site.settings import Group, layer
-from seatrial.site.values import TEXT, Listing
+from seatrial.site.values import TEXT, ListFormat
 
 MAX_TARGETS = 2000
 
 
 @dataclass(frozen=True)
-class Placed:
+class TargetSource:
     """A target, and the settings that it was made from."""
 
     target: Target
-    stack: Group
-    node_type: Group
-    checks: Group
+    stack: SettingGroup
+    node_type: SettingGroup
+    checks: SettingGroup
     """Layered."""
 
 
-def build_targets(site: Group, problems: Problems) -> list[Placed]:
-    builder = Builder(problems)
-    stacks = site.group("stacks").groups() or {"default": Group(site.place)}
-    node_types = site.group("node_types").groups() or {"default": Group(site.place)}
+def build_targets(site: SettingGroup, problems: Problems) -> list[TargetSource]:
+    builder = ModelBuilder(problems)
+    stacks = site.group("stacks").groups() or {"default": SettingGroup(site.place)}
+    node_types = site.group("node_types").groups() or {"default": SettingGroup(site.place)}
     if len(stacks) * len(node_types) > MAX_TARGETS:
         problems.stop(site.place_of("stacks"), f"stacks times node types passes the limit of {MAX_TARGETS:,}")
     nodes = {name: _node_type(name, group, builder) for name, group in node_types.items()}
     scripts = list(_scripts(site, stacks, node_types, builder))
-    placed = []
+    sources = []
     for name, group in stacks.items():
         stack = _stack(name, group, builder)
         for node in _chosen(group, "node_types", node_types, builder) or node_types:
@@ -48,18 +48,18 @@ def build_targets(site: Group, problems: Problems) -> list[Placed]:
                 if name in (script.stacks or stacks) and node in (script.node_types or node_types)
             }
             target = Target(stack, nodes[node], builder.sbatch(sbatch), builder.checks(checks, sbatch), applying)
-            placed.append(Placed(target, group, node_types[node], checks))
-    return placed
+            sources.append(TargetSource(target, group, node_types[node], checks))
+    return sources
 
 
-def _node_type(name: str, group: Group, builder: Builder) -> NodeType:
+def _node_type(name: str, group: SettingGroup, builder: ModelBuilder) -> NodeType:
     node_type = builder.section(NodeType, group, name=name) or NodeType(name=name)
     for module in filter(is_pattern, node_type.modules):
         builder.problems.add(group.place_of("modules"), f"the pattern {module} can only stand in a stack's modules")
     return node_type
 
 
-def _stack(name: str, group: Group, builder: Builder) -> Stack:
+def _stack(name: str, group: SettingGroup, builder: ModelBuilder) -> Stack:
     stack = builder.section(Stack, group, name=name) or Stack(name=name)
     if stack.venv and stack.conda:
         builder.problems.add(group.place_of("conda"), "a stack has a venv or a conda environment; set one to null")
@@ -71,8 +71,8 @@ def _stack(name: str, group: Group, builder: Builder) -> Stack:
 
 
 def _scripts(
-    site: Group, stacks: Collection[str], node_types: Collection[str], builder: Builder
-) -> Iterator[tuple[str, Script, Group]]:
+    site: SettingGroup, stacks: Collection[str], node_types: Collection[str], builder: ModelBuilder
+) -> Iterator[tuple[str, Script, SettingGroup]]:
     for name, group in site.group("scripts").groups().items():
         on_stacks = _chosen(group, "stacks", stacks, builder)
         on_nodes = _chosen(group, "node_types", node_types, builder)
@@ -86,13 +86,13 @@ def _scripts(
         yield name, script, group.group("sbatch")
 
 
-def _with_sbatch(script: Script, own: Group, target: Group, builder: Builder) -> Script:
+def _with_sbatch(script: Script, own: SettingGroup, target: SettingGroup, builder: ModelBuilder) -> Script:
     return script.model_copy(update={"sbatch": builder.own_sbatch(own, target)}) if own.entries else script
 
 
-def _chosen(group: Group, key: str, known: Collection[str], builder: Builder) -> tuple[str, ...]:
+def _chosen(group: SettingGroup, key: str, known: Collection[str], builder: ModelBuilder) -> tuple[str, ...]:
     """The stacks or node types that a key names. Empty for all."""
-    names = builder.value(group.entries.get(key), ListOf(TEXT, Listing()))
+    names = builder.value(group.entries.get(key), ListOf(TEXT, ListFormat()))
     if names is None:
         return ()
     if " ".join(names) in known:

@@ -10,14 +10,24 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from seatrial.site import sbatch, values
 from seatrial.site.checks import Check, Checks, Sbatch, Section
-from seatrial.site.model import Container, Gpus, Limits, NodeType, Script, SiteSignature, Stack, Sweep, Variables
-from seatrial.site.values import Keys, Kind, Listing
+from seatrial.site.model import (
+    Container,
+    Gpus,
+    Limits,
+    NodeType,
+    Script,
+    SiteSignature,
+    Stack,
+    SweepSettings,
+    Variables,
+)
+from seatrial.site.values import KeyFormat, ListFormat, ValueKind
 
 
 @dataclass(frozen=True)
 class ListOf:
-    item: Kind | Record
-    listing: Listing
+    item: ValueKind | SectionRule
+    listing: ListFormat
 
 
 @dataclass(frozen=True)
@@ -25,14 +35,14 @@ class MapOf:
     """A mapping whose keys the site chooses."""
 
     value: Rule
-    keys: Keys
+    keys: KeyFormat
 
     def rule_for(self, key: str) -> Rule:
         return sbatch.kind_of(key) if self.keys is sbatch.OPTION_NAMES else self.value
 
 
 @dataclass(frozen=True)
-class Record:
+class SectionRule:
     """A mapping with known keys."""
 
     fields: dict[str, Rule]
@@ -42,31 +52,31 @@ class Record:
     """The key that a lone scalar stands for."""
 
 
-Rule = Kind | ListOf | MapOf | Record
+Rule = ValueKind | ListOf | MapOf | SectionRule
 
 _BY_TYPE = {bool: values.FLAG, int: values.COUNT, float: values.NUMBER, str: values.TEXT}
 _SHORTHAND: dict[type[Section], str] = {Container: "image", Gpus: "count", Script: "run"}
 
 
 @cache
-def record_of(model: type[Section]) -> Record:
+def section_rule(model: type[Section]) -> SectionRule:
     fields = {
         name: _rule(field.annotation, *field.metadata)
         for name, field in model.model_fields.items()
         if name not in ("name", "origin", "variants")
     }
     if issubclass(model, Check):
-        variant = Record(fields, model, shorthand="enabled")
+        variant = SectionRule(fields, model, shorthand="enabled")
         return replace(variant, fields={**fields, "variants": MapOf(variant, values.NAMES)})
     required = tuple(name for name, field in model.model_fields.items() if field.is_required())
-    return Record(fields, model, required, _SHORTHAND.get(model))
+    return SectionRule(fields, model, required, _SHORTHAND.get(model))
 
 
 @cache
-def site_rule() -> Record:
-    layered = {"sbatch": _rule(Sbatch), "checks": record_of(Checks)}
-    stack = {"node_types": _rule(tuple[str, ...]), **record_of(Stack).fields, **layered}
-    return Record(
+def site_rule() -> SectionRule:
+    layered = {"sbatch": _rule(Sbatch), "checks": section_rule(Checks)}
+    stack = {"node_types": _rule(tuple[str, ...]), **section_rule(Stack).fields, **layered}
+    return SectionRule(
         {
             "description": values.PROSE,
             "extends": values.TEXT,
@@ -77,20 +87,20 @@ def site_rule() -> Record:
             "metrics_file": values.OPTIONAL_PATH,
             "notify": ListOf(values.WORD, values.WORDS),
             "pass_env": _rule(Variables),
-            "limits": record_of(Limits),
-            "node_types": MapOf(Record({**record_of(NodeType).fields, **layered}), values.NAMES),
-            "stacks": MapOf(Record(stack), values.NAMES),
+            "limits": section_rule(Limits),
+            "node_types": MapOf(SectionRule({**section_rule(NodeType).fields, **layered}), values.NAMES),
+            "stacks": MapOf(SectionRule(stack), values.NAMES),
             **layered,
-            "scripts": MapOf(record_of(Script), values.NAMES),
-            "signatures": ListOf(record_of(SiteSignature), values.WHOLE),
-            "sweep": record_of(Sweep),
+            "scripts": MapOf(section_rule(Script), values.NAMES),
+            "signatures": ListOf(section_rule(SiteSignature), values.WHOLE),
+            "sweep": section_rule(SweepSettings),
         }
     )
 
 
 def _rule(annotation: Any, note: object = None) -> Rule:
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if isinstance(note, Kind):
+    if isinstance(note, ValueKind):
         return note
     if origin is Annotated:
         return _rule(*arguments)
@@ -101,10 +111,10 @@ def _rule(annotation: Any, note: object = None) -> Rule:
         return values.choice(*arguments)
     if origin is tuple:
         item = _rule(arguments[0])
-        assert isinstance(item, Kind | Record)
-        return ListOf(item, note if isinstance(note, Listing) else Listing())
+        assert isinstance(item, ValueKind | SectionRule)
+        return ListOf(item, note if isinstance(note, ListFormat) else ListFormat())
     if origin is dict:
-        return MapOf(_rule(arguments[1]), note if isinstance(note, Keys) else values.NAMES)
+        return MapOf(_rule(arguments[1]), note if isinstance(note, KeyFormat) else values.NAMES)
     if issubclass(annotation, Enum):
         return values.choice(*(member.value for member in annotation))
-    return record_of(annotation) if issubclass(annotation, Section) else _BY_TYPE[annotation]
+    return section_rule(annotation) if issubclass(annotation, Section) else _BY_TYPE[annotation]

@@ -20,16 +20,16 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Group:
+class SettingGroup:
     place: Place
-    entries: dict[str, Setting | Group] = field(default_factory=dict)
+    entries: dict[str, Setting | SettingGroup] = field(default_factory=dict)
 
-    def group(self, key: str) -> Group:
+    def group(self, key: str) -> SettingGroup:
         entry = self.entries.get(key)
-        return entry if isinstance(entry, Group) else Group(self.place)
+        return entry if isinstance(entry, SettingGroup) else SettingGroup(self.place)
 
-    def groups(self) -> dict[str, Group]:
-        return {key: entry for key, entry in self.entries.items() if isinstance(entry, Group)}
+    def groups(self) -> dict[str, SettingGroup]:
+        return {key: entry for key, entry in self.entries.items() if isinstance(entry, SettingGroup)}
 
     def value(self, key: str) -> Any:
         entry = self.entries.get(key)
@@ -38,15 +38,15 @@ class Group:
     def place_of(self, key: str) -> Place:
         return self.entries.get(key, self).place
 
-    def without(self, *keys: str) -> Group:
-        return Group(self.place, {key: entry for key, entry in self.entries.items() if key not in keys})
+    def without(self, *keys: str) -> SettingGroup:
+        return SettingGroup(self.place, {key: entry for key, entry in self.entries.items() if key not in keys})
 
 
-def is_null(entry: Setting | Group | None) -> bool:
+def is_null(entry: Setting | SettingGroup | None) -> bool:
     return isinstance(entry, Setting) and entry.value is None and entry.problem is None
 
 
-def extend(parent: Group, child: Group) -> Group:
+def extend(parent: SettingGroup, child: SettingGroup) -> SettingGroup:
     """One file over another: mappings merge, the rest replaces, and null removes.
 
     A null that finds nothing to remove stays, to remove what an outer level sets.
@@ -54,16 +54,16 @@ def extend(parent: Group, child: Group) -> Group:
     entries = dict(parent.entries)
     for key, entry in child.entries.items():
         below = entries.get(key)
-        if isinstance(below, Group) and isinstance(entry, Group):
+        if isinstance(below, SettingGroup) and isinstance(entry, SettingGroup):
             entries[key] = extend(below, entry)
         elif is_null(entry) and below is not None and not is_null(below) and not _forced(entry):
             del entries[key]
         else:
             entries[key] = entry
-    return Group(child.place, entries)
+    return SettingGroup(child.place, entries)
 
 
-def layer(outer: Group, *inner: Group) -> Group:
+def layer(outer: SettingGroup, *inner: SettingGroup) -> SettingGroup:
     """The levels of one site, of which the later win, except over the command line."""
     for group in inner:
         if not group.entries:
@@ -71,21 +71,21 @@ def layer(outer: Group, *inner: Group) -> Group:
         entries = dict(outer.entries)
         for key, entry in group.entries.items():
             below = entries.get(key)
-            if isinstance(below, Group) and isinstance(entry, Group):
+            if isinstance(below, SettingGroup) and isinstance(entry, SettingGroup):
                 entries[key] = layer(below, entry)
             elif below is not None and (kept := _forced(below)) and not _forced(entry):
                 entries[key] = kept
             else:
                 entries[key] = entry
-        outer = Group(group.place, entries)
+        outer = SettingGroup(group.place, entries)
     return outer
 
 
-def forced_keys(group: Group) -> set[str]:
+def forced_keys(group: SettingGroup) -> set[str]:
     return {key for key, entry in group.entries.items() if _forced(entry)}
 
 
-def _forced(entry: Setting | Group) -> Setting | Group | None:
+def _forced(entry: Setting | SettingGroup) -> Setting | SettingGroup | None:
     """The part of an entry that came from the command line."""
     if isinstance(entry, Setting):
         return entry if entry.forced else None
