@@ -1,4 +1,4 @@
-"""For `seatrial init --probe`: which frameworks import here, and what the node has. It judges nothing.
+"""Report which frameworks import here, and what the node has, for `seatrial init --probe`. It judges nothing.
 
 Its argument names the fact that it reports.
 """
@@ -46,7 +46,7 @@ def _ask(vendor: str) -> Dict[str, Any]:
 
 
 def _cards() -> int:
-    """The GPUs on the PCI bus, which shows them even when their driver is broken."""
+    """Count the GPUs on the PCI bus, which shows them even when their driver is broken."""
     count = 0
     for device in glob.glob("/sys/bus/pci/devices/*"):
         with open(device + "/vendor") as maker, open(device + "/class") as kind:

@@ -79,7 +79,7 @@ def start(
     paths: Optional[Dict[str, str]] = None,
     build: Optional[Dict[str, Any]] = None,
 ) -> None:
-    """This rank's place as its framework sees it, and the devices (kind, name, uuid) it really computes on."""
+    """Report this rank's place as its framework sees it, and the devices (kind, name, uuid) it really computes on."""
     _emit(
         "start", rank=rank, world=world, devices=devices, versions=versions or {}, paths=paths or {}, build=build or {}
     )
@@ -91,28 +91,28 @@ def progress(step: str) -> None:
 
 
 def pulse(step: str) -> None:
-    """`progress` for a fast loop: it reports at most once a second."""
+    """Report progress from a fast loop, at most once a second."""
     if time.monotonic() - _last["report"] >= 1:
         progress(step)
 
 
 def metric(name: str, value: float, unit: str = "", better: Optional[str] = None) -> None:
-    """Give `better`, higher or lower, to a speed: it is then judged against the site's history."""
+    """Report a number. With `better`, higher or lower, it is also judged against the site's history."""
     _emit("metric", name=name, value=float(value), unit=unit, better=better)
 
 
 def fact(name: str, value: Any) -> None:
-    """Anything that JSON can hold, up to 1 MB, for the check to judge."""
+    """Report anything that JSON can hold, up to 1 MB, for the check to judge."""
     _emit("fact", name=name, value=value)
 
 
 def curve(name: str, values: Iterable[float]) -> None:
-    """One value an epoch, for the report to draw."""
+    """Report one value an epoch, for the report to draw."""
     _emit("curve", name=name, values=[float(value) for value in values])
 
 
 def threads() -> int:
-    """How many threads this rank should compute with: what the job was given, not what the machine has."""
+    """Say how many threads this rank should compute with: what the job was given, not what the machine has."""
     for name in ("OMP_NUM_THREADS", "SEATRIAL_CPUS", "SLURM_CPUS_PER_TASK"):
         first = os.environ.get(name, "").split(",")[0].strip()
         if first.isdigit() and int(first) > 0:
@@ -122,7 +122,7 @@ def threads() -> int:
 
 
 def peers() -> List[str]:
-    """A free host:port for every rank, in rank order. All ranks must call this, once.
+    """Find a free host:port for every rank, in rank order. All ranks must call this, once.
 
     They meet through the job's folder: a fixed port collides when jobs share a node.
     """
@@ -151,7 +151,7 @@ def _emit(kind: str, **fields: Any) -> None:
 
 
 def _machine() -> Dict[str, Any]:
-    """What can be known without importing the stack, and so is known when importing it fails."""
+    """Describe the machine and its Python without importing the stack, so that this is known if that import fails."""
     driver = re.search(r"\s(\d+\.\d+(\.\d+)?)\s", _read("/proc/driver/nvidia/version"))
     return {
         "python": platform.python_version(),

@@ -91,13 +91,13 @@ def _horovod(hvd: Any) -> Dict[str, Any]:
 
 
 def dotted(code: int) -> str:
-    """A version code of NCCL or cuDNN. They grew a digit with NCCL 2.9 and cuDNN 9."""
+    """Turn a version code of NCCL or cuDNN into 1.2.3. The codes grew a digit with NCCL 2.9 and cuDNN 9."""
     scale = 1000 if code < 10000 else 10000
     return "{}.{}.{}".format(code // scale, code % scale // 100, code % 100)
 
 
 def _loaded_libraries() -> Dict[str, str]:
-    """Only libraries that the stack has loaded are asked: loading one here could hide that it cannot find it."""
+    """Ask the loaded NCCL, cuDNN and MPI for their versions. Loading one here could hide that the stack lacks it."""
     with open("/proc/self/maps", errors="replace") as stream:
         files = sorted({line.split(None, 5)[-1].strip() for line in stream if ".so" in line})
     found = {}

@@ -1,4 +1,4 @@
-"""A node's GPUs against the site file, as the framework and as the vendor's tool show them."""
+"""Comparing a node's GPUs with the site file, as the framework and as the vendor's tool show them."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _FRAMEWORK_SHARE = 0.75
 
 
 def assert_gpus(result: JobResult, expected: Gpus) -> None:
-    """Both views match the site file, and every GPU multiplied correctly."""
+    """Fail unless the framework and the vendor's tool both show the expected GPUs, and each multiplied correctly."""
     __tracebackhide__ = True
     framework = FRAMEWORKS[result.target.framework].title if result.target.framework else "the framework"
     for reported, answer in zip(result.facts("gpus"), result.facts("tool"), strict=True):
@@ -39,7 +39,7 @@ def assert_gpus(result: JobResult, expected: Gpus) -> None:
 
 
 def is_model(name: str, model: str) -> bool:
-    """Each word of the model stands in the name: V100 is in "Tesla V100-SXM2", but A10 is not in "A100"."""
+    """Tell whether a GPU's name holds each word of a model: V100 is in "Tesla V100-SXM2", but A10 is not in "A100"."""
     words = _words(name)
     runs = {"".join(words[first:last]) for first in range(len(words)) for last in range(first + 1, len(words) + 1)}
     return "".join(_words(model)) in runs or all(word in runs for word in _words(model))
@@ -79,7 +79,10 @@ def _assert_count(viewer: str, gpus: list[Gpu], expected: Gpus, exactly: bool) -
 
 
 def _assert_matches(number: int, views: dict[str, Gpu], expected: Gpus) -> None:
-    """`views` has the tool's first. A value that one view lacks is judged by the other; one that both lack fails."""
+    """Fail unless one GPU has the expected model, memory and capability. `views` has the tool's view first.
+
+    A value that one view lacks is judged by the other; one that both lack fails.
+    """
     __tracebackhide__ = True
     tool = next(iter(views))
 
@@ -111,7 +114,7 @@ def _assert_matches(number: int, views: dict[str, Gpu], expected: Gpus) -> None:
 
 
 def _plain(capability: str) -> str:
-    """8 is 8.0, and gfx90a:sramecc+:xnack- is gfx90a."""
+    """Spell a compute capability one way: 8.0 becomes 8, and gfx90a:sramecc+:xnack- becomes gfx90a."""
     return capability.lower().partition(":")[0].removesuffix(".0")
 
 

@@ -11,7 +11,7 @@ from seatrial.jobs.result import JobResult
 
 
 def assert_alike(result: JobResult, what: str, values: Sequence[object], cause: Cause) -> None:
-    """`values` has one entry a rank. Those that differ from the most common one are named."""
+    """Fail unless all ranks have the same entry in `values`. Those that differ from the most common one are named."""
     __tracebackhide__ = True
     groups: dict[str, list[Rank]] = {}
     for rank, value in zip(result.ranks, values, strict=True):
@@ -23,7 +23,7 @@ def assert_alike(result: JobResult, what: str, values: Sequence[object], cause: 
 
 
 def assert_collectives(result: JobResult) -> None:
-    """Every rank holds exactly what workloads/trial_collectives.py must produce in a world of this size."""
+    """Fail unless every rank holds exactly what workloads/trial_collectives.py must give in a world of this size."""
     __tracebackhide__ = True
     world = result.shape.ranks
     expected = {
@@ -40,7 +40,7 @@ def assert_collectives(result: JobResult) -> None:
 
 
 def assert_trained_together(result: JobResult) -> None:
-    """As many replicas took part as were asked for, and all ended with the same weights."""
+    """Fail unless as many replicas took part as were asked for, and all ended with the same weights."""
     __tracebackhide__ = True
     expected = max(result.shape.ranks, result.shape.nodes * result.shape.gpus)
     for rank, replicas in zip(result.ranks, result.facts("replicas"), strict=True):

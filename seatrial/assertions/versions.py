@@ -1,4 +1,4 @@
-"""Imported versions against the site file's, the loaded modules', and each other's."""
+"""Comparing imported versions with the site file, with the loaded modules, and between ranks."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from seatrial.jobs.result import JobResult
 
 
 def satisfies(found: str, wanted: str) -> bool:
-    """A bare version is matched to as many parts as it has: 2.15 accepts 2.15.1, 2.15.0rc1 and 2.15.0+nv."""
+    """Tell whether a version is the wanted one. A bare 2.15 accepts 2.15.1, 2.15.0rc1 and 2.15.0+nv."""
     if wanted in ("any", "*") or found == wanted:
         return True
     version = _parsed(found)
@@ -29,7 +29,7 @@ def satisfies(found: str, wanted: str) -> bool:
 
 
 def assert_versions(result: JobResult) -> None:
-    """Every rank imported the same versions, and they are the ones that the stack promises."""
+    """Fail unless every rank imported the same versions, and they are the ones that the stack promises."""
     __tracebackhide__ = True
     starts = [rank.start for rank in result.ranks if rank.start]
     if not starts or len(starts) < len(result.ranks):
@@ -50,7 +50,7 @@ def assert_versions(result: JobResult) -> None:
 
 
 def _promises(result: JobResult) -> Iterator[tuple[str, str, str]]:
-    """Package, the version that it should have, and who says so."""
+    """List each package, the version that it should have, and who says so."""
     stack = result.target.stack
     for name, wanted in stack.packages.items():
         yield name, wanted, "the site file"
@@ -68,7 +68,7 @@ def _promises(result: JobResult) -> Iterator[tuple[str, str, str]]:
 
 
 def _parsed(text: str) -> Version | None:
-    """Vendors' versions are not always valid; then the leading numbers count."""
+    """Parse a version. Vendors' versions are not always valid; then the leading numbers count."""
     try:
         return Version(text)
     except InvalidVersion:

@@ -1,4 +1,4 @@
-"""`seatrial init`."""
+"""seatrial init: draft a site file from the cluster or from a job script."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def command(
 
 
 def _new_path(name: str) -> Path:
-    """Where `--site NAME` will look."""
+    """Choose the new file's path, where `--site NAME` will look. Refuses one that exists or cannot be written."""
     if name.endswith((".yaml", ".yml")):
         rivals = [Path(name).expanduser()]
     elif "/" in name:

@@ -75,7 +75,7 @@ def command(site: str, runner: str, at: str, sbatch: Sequence[str], pytest_optio
 
 
 def _refuse_bad_options(site: Site, options: Sequence[str]) -> None:
-    """Now, and not in a log that nobody reads."""
+    """Refuse pytest options that would spoil a nightly. Later they would fail in a log that nobody reads."""
     if any(word.startswith(("--site-set", "--site-swap")) for word in options):
         raise click.UsageError(
             "with --site-set or --site-swap each night would be a trial, which sets no baseline and notifies nobody:"
@@ -100,7 +100,10 @@ def _pytest() -> list[str]:
 
 
 def _through_a_script(line: str, folder: Path) -> str:
-    """For a command that is too long for cron, or has a backslash, which crons read in different ways."""
+    """Write the command to a file, and return a short command that runs it.
+
+    Cron refuses a long command, and crons read a backslash in different ways.
+    """
     # Named by its content, because a site may have several entries, such as a nightly and a weekly sweep.
     script = make_folder(folder) / f"nightly-{hashlib.sha256(line.encode()).hexdigest()[:8]}.sh"
     write_atomically(script, f"# Written by `seatrial nightly`, and read by cron's login shell.\n{line}\n")
@@ -108,7 +111,7 @@ def _through_a_script(line: str, folder: Path) -> str:
 
 
 def _shell_line(site: Site, variables: dict[str, str], pytest_options: Sequence[str], runner: str) -> str:
-    """For a login shell. What the profile sets wins over what is carried from this shell, which would go stale."""
+    """Make the nightly's command for a login shell. Its profile wins over this shell's values, which go stale."""
     steps = [f"export {name}=${{{name}-{shlex.quote(value)}}}" for name, value in variables.items()]
     sbatch = shutil.which("sbatch") if site.scheduler == "slurm" else None
     if sbatch and os.path.dirname(sbatch) not in _CRON_PATH:
@@ -121,7 +124,7 @@ def _shell_line(site: Site, variables: dict[str, str], pytest_options: Sequence[
 
 
 def _scrontab_options(site: Site, given: Sequence[str], log: Path) -> list[str]:
-    """The harness only waits, so it takes the site's account but none of its node types."""
+    """List the options of scrontab's own job. It only waits, so it takes the site's account but no node type."""
     options = {"job-name": f"nightly-{site.name}", "ntasks": "1"}
     account = site.targets[0].sbatch.get("account") or os.environ.get("SBATCH_ACCOUNT")
     if account:
@@ -141,7 +144,7 @@ def _scrontab_options(site: Site, given: Sequence[str], log: Path) -> list[str]:
 
 
 def _within_partition(minutes: int, names: str | None) -> int:
-    """Slurm may accept a job that asks for more time than its partition allows, and then never start it."""
+    """Cut a time limit to the partition's. Slurm may accept a job that asks for more, and then never start it."""
     try:
         partitions = survey().partitions
     except Unreachable as error:
@@ -160,7 +163,7 @@ def _within_partition(minutes: int, names: str | None) -> int:
 
 
 def _minutes(site: Site) -> int:
-    """The run's own time limit: the longest wait in the queue, and two hours for the jobs."""
+    """Work out the run's own time limit: the longest wait in the queue, and two hours for the jobs."""
     return round(site.limits.queue_wait / 60) + 120
 
 

@@ -1,4 +1,4 @@
-"""`seatrial validate`."""
+"""seatrial validate: check a site file, and list the checks that it gives."""
 
 from __future__ import annotations
 

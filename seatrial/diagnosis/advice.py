@@ -4,7 +4,7 @@ from seatrial.causes import Cause
 
 
 def advice_for(cause: Cause) -> str:
-    """The general advice, for a finding that brings none of its own."""
+    """Give the general advice on a cause, for a finding that brings none of its own."""
     from seatrial.diagnosis.signatures import catalogue
 
     return catalogue().entries[cause].advice

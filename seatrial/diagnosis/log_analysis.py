@@ -52,13 +52,13 @@ class LogAnalysis:
     tail: tuple[str, ...] = ()
 
     def __add__(self, later: LogAnalysis) -> LogAnalysis:
-        """Both logs as one. Between equals, this one's sighting wins."""
+        """Join the analyses of two logs. Between matches of equal strength, this one's wins."""
         return LogAnalysis(
             tuple(sorted(self.matches + later.matches, key=lambda s: s.strength)), self.tail or later.tail
         )
 
     def root(self, weakest: Strength = Strength.ECHO) -> Finding | None:
-        """The strongest sighting, or the one that explains it."""
+        """Find the root cause: the strongest match, or the one that explains it."""
         if not self.matches or self.matches[0].strength > weakest:
             return None
         best = self.matches[0]
@@ -66,7 +66,7 @@ class LogAnalysis:
         return deeper or best.finding()
 
     def behind(self, cause: Cause, *evidence: str) -> Finding | None:
-        """A cause that would explain this one, as a driver mismatch explains a missing GPU."""
+        """Find a cause that would explain this one, as a driver mismatch explains a missing GPU."""
         for root in catalogue().entries[cause].explained_by:
             for match in self.matches:
                 if match.cause is root and match.strength is not Strength.CLUE:
@@ -74,7 +74,7 @@ class LogAnalysis:
         return None
 
     def why_no_gpu(self) -> Finding | None:
-        """With a GPU expected, the start-up notices that are normal on a CPU node say why there was none."""
+        """Find why an expected GPU was missing. The start-up notices that are normal on a CPU node count here."""
         if root := self.root(Strength.SITE) or self.behind(Cause.GPU_NOT_VISIBLE):
             return root
         # Where there is no device, a missing library is beside the point.
@@ -85,7 +85,7 @@ class LogAnalysis:
         return None
 
     def subject(self) -> Finding | None:
-        """For errors that no signature knows: the cause that the last of them are about, if they are about only one."""
+        """Guess the cause of errors that no signature knows, if the last of them are about only one cause."""
         notices = [s for s in self.matches if s.strength in (Strength.WARNING, Strength.CLUE)]
         survived = [*catalogue().harmless, *catalogue().notices, *(p for s in notices for p in s.signature.match)]
         errors = [
@@ -107,7 +107,7 @@ class LogAnalysis:
         return Finding(cause, f"going only by what the error is about: {clip(bare(line), 200)}", (line,))
 
     def since_progress(self) -> LogAnalysis:
-        """Without the survivable messages that the program worked on after."""
+        """Leave out the survivable messages after which the program went on working."""
         working = [n for n, line in enumerate(self.tail) if any(p.regex.search(line) for p in catalogue().progress)]
         if not working:
             return self
@@ -125,7 +125,7 @@ class LogAnalysis:
 
     @property
     def last_error(self) -> str:
-        """The last line that reads like an error, or else the last line."""
+        """Give the last line that reads like an error, or else the last line."""
         errors = [line for line in self.tail if _ERROR_LINE.search(line) and not line.startswith(" ")]
         return clip(bare((errors or self.tail or [""])[-1]), 200)
 
@@ -147,7 +147,7 @@ def read_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = ()) -> Log
 
 
 def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *, gpus: bool = False) -> Finding | None:
-    """The cause that a log shows when nothing else is known of its job. None if it looks healthy."""
+    """Find the cause that a log shows when nothing else is known of its job. None if it looks healthy."""
     analysis = read_log(blocks, site).since_progress()
     root = analysis.root()
     if root is None or (root.cause is Cause.UNKNOWN and ABOUT_GPUS.search(root.summary)):
@@ -163,7 +163,7 @@ def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *,
 
 
 def bare(line: str) -> str:
-    """Without the rank labels, time stamps and source positions that stand before a message."""
+    """Strip the rank labels, time stamps and source positions that stand before a message."""
     while match := _PREFIX.match(line):
         line = line[match.end() :]
     return " ".join(line.split())

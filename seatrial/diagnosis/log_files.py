@@ -1,4 +1,4 @@
-"""A log as users hand it in: plain, compressed, or saved as UTF-16."""
+"""Opening a log as users hand it in: plain, compressed, or saved as UTF-16."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ _NOT_LOGS = {
 
 
 class NotALog(Exception):
-    """Its text says what the file is. To find no failure in such a file would pass for a clean bill of health."""
+    """The file is not a log, and the text says what it is. To find no failure in it would pass for good health."""
 
 
 def log_blocks(stream: BinaryIO) -> Iterator[bytes]:
-    """In UTF-8, as `blocks` cuts them. Raises NotALog or OSError."""
+    """Read a log in blocks of UTF-8, unpacking it if need be. Raises NotALog or OSError."""
     damaged: list[type[Exception]] = [EOFError, zlib.error, gzip.BadGzipFile]
     plain: Any = stream
     try:

@@ -98,7 +98,7 @@ def _search(
 
 
 def _vocabulary(lower: bytes) -> bytes:
-    """Logs repeat themselves, so their distinct words are far quicker to look through than they are."""
+    """List a log's distinct words. Logs repeat themselves, so these are far quicker to search than the log."""
     # No message lies in the middle of a long stretch without a space.
     runs = (run if len(run) <= 2 * REACH else run[:REACH] + b" " + run[-REACH:] for run in set(lower.split()))
     words = set(b" ".join(runs).translate(_ONLY_LETTERS).split())
@@ -146,7 +146,7 @@ def _line_bounds(match: re.Match[str]) -> tuple[int, int]:
 
 
 def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) -> bool:
-    """Whether a harmless message lies in `text[start:end]`, or runs into it from the lines around."""
+    """Tell whether a harmless message lies in `text[start:end]`, or runs into it from the lines around."""
     spans = ((start, end), (max(0, start - REACH), end + REACH))
     own, wider = ((span, text[slice(*span)].encode("latin-1", "replace").lower()) for span in spans)
     for pattern in harmless:

@@ -43,7 +43,7 @@ class Pattern:
 
     @cached_property
     def choices(self) -> tuple[tuple[bytes, ...], ...]:
-        """For each `(this|that)`, words of which every match holds one."""
+        """The words of each `(this|that)` in the pattern. Every match holds one word of each."""
         groups = [] if self.verbatim else _required_groups(self._tokens)
         return tuple(tuple(words[0] for words in group) for group in groups if all(group))
 
@@ -72,7 +72,7 @@ def _words(tokens: list[str]) -> tuple[bytes, ...]:
 
 
 def _required_groups(tokens: list[str]) -> list[list[tuple[bytes, ...]]]:
-    """The words of each branch, for every outermost group that is neither optional nor a look-around."""
+    """List the words of each branch, for every outermost group that is neither optional nor a look-around."""
     depth = 0
     groups = []
     branches: list[list[str]] = []

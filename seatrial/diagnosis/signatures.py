@@ -1,4 +1,4 @@
-"""signatures.yaml as objects. The head of that file explains its keys."""
+"""Loading signatures.yaml into objects. The head of that file explains its keys."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Signature:
     survivable: bool = False
 
     def summary(self, fields: Mapping[str, str], message: str) -> str:
-        """`says` with its fields filled in. Where that gives no specifics, the message itself follows."""
+        """Fill in the fields of `says`. Where that gives no specifics, the message itself follows."""
         if self.strength is Strength.SITE:
             return _FIELD.sub(lambda field: fields.get(field[1], field[0]), self.says) or message
         text = _FIELD.sub(lambda field: fields.get(field[1]) or field[2] or "", self.says)

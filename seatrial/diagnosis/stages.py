@@ -1,4 +1,4 @@
-"""Failures before the launch, where the job script notes what it gave up on."""
+"""Diagnosing a failure before the launch, where the job script notes what it gave up on."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _GAVE_UP = {
 
 
 def stage_finding(note: str, log: LogAnalysis) -> Finding:
-    """`note` is the script's `failed` note: a kind, and what it concerns."""
+    """Name the cause of a job script that gave up. `note` is its `failed` note: a kind, and what it concerns."""
     kind, _, subject = note.partition(" ")
     root = log.root(Strength.SYMPTOM)
     if kind == "module":

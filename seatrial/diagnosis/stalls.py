@@ -1,4 +1,4 @@
-"""Where each rank of a hung job had got to."""
+"""Describing where each rank of a hung job had got to."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def describe_stall(result: JobResult, stall: Finding) -> Finding:
 
 
 def _python_stack(rank: Rank) -> tuple[str, ...]:
-    """The main thread's frames in faulthandler's last dump, innermost first."""
+    """Read the main thread's frames from faulthandler's last dump, innermost first."""
     dump = b""
     for block in file_blocks(rank.log):
         at = block.rfind(_DUMP)

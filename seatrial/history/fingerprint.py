@@ -72,7 +72,7 @@ def label(key: str) -> str:
 
 
 def observe(result: JobResult, *, login: bool = False) -> dict[str, str]:
-    """What one job saw of its stack, however far it got. The login node speaks only for the software."""
+    """Make the fingerprint of what one job saw, however far it got. The login node speaks only for the software."""
     seen = merge([_script(result.notes), *(_rank(rank) for rank in result.ranks)])
     if login:
         seen = {key: value for key, value in seen.items() if not key.startswith((_SEEN, "system ", "env "))}
@@ -88,7 +88,7 @@ def observe(result: JobResult, *, login: bool = False) -> dict[str, str]:
 
 
 def merge(parts: Sequence[Fingerprint]) -> dict[str, str]:
-    """One fingerprint from those of several ranks or jobs."""
+    """Make one fingerprint from those of several ranks or jobs."""
     values: dict[str, set[str]] = defaultdict(set)
     for part in parts:
         for key, value in part.items():
@@ -118,13 +118,13 @@ def with_modulefile_digests(fingerprint: Fingerprint) -> dict[str, str]:
 
 
 def entries(fingerprint: Fingerprint) -> list[tuple[str, str]]:
-    """Labels and values for people, the most telling first."""
+    """List a fingerprint's labels and values for people, the most telling first."""
     keys = sorted((key for key in fingerprint if not key.startswith((_SEEN, "modulefile-text"))), key=_importance)
     return list(dict.fromkeys((label(key), fingerprint[key]) for key in keys))
 
 
 def differences(before: Fingerprint, after: Fingerprint) -> list[Change]:
-    """The most telling first, and each once."""
+    """List the changes between two fingerprints, the most telling first, and each once."""
     if before == after:
         return []
     changes = [
@@ -144,7 +144,7 @@ def differences(before: Fingerprint, after: Fingerprint) -> list[Change]:
 
 
 def unseen(before: Fingerprint, after: Fingerprint) -> str:
-    """What the later run did not get as far as, if anything."""
+    """Name the stage that the later run did not reach and the earlier one did. Empty if there is none."""
     stages = (
         (f"{_SEEN} module", "loading its modules"),
         ("version Python", "Python"),
@@ -252,7 +252,7 @@ def _bounded(value: str) -> str:
 
 
 def _contrast(before: str, after: str) -> tuple[str, str]:
-    """Of two long search paths, only the entries that differ."""
+    """Shorten two values for a message. Of two long search paths, only the entries that differ stay."""
     old, new = before.split(":"), after.split(":")
     if max(len(before), len(after)) > 60 and set(old) & set(new) and set(old) != set(new):
         before = ":".join(["...", *(entry for entry in old if entry not in new)])

@@ -1,4 +1,4 @@
-"""The `checks` of a draft: only where the defaults would not fit its nodes or its job script."""
+"""Drafting the `checks` key, only where the defaults would not fit the nodes or the job script."""
 
 from __future__ import annotations
 

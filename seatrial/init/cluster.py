@@ -1,4 +1,4 @@
-"""Node types, account and QOS from what Slurm tells."""
+"""Drafting node types, account and QOS from what Slurm tells."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MINUTES = 15
 
 @dataclass(frozen=True)
 class SlurmChoices:
-    """What the admin said on the command line."""
+    """The partitions, account and QOS that the admin named on the command line."""
 
     partitions: tuple[str, ...] = ()
     account: str | None = None
@@ -26,7 +26,7 @@ class SlurmChoices:
 
 @dataclass(frozen=True)
 class _NodeKind:
-    """Nodes that the same checks suit."""
+    """The hardware of nodes that the same checks suit."""
 
     cpus: int
     gpus: tuple[tuple[str, int], ...]
@@ -34,7 +34,7 @@ class _NodeKind:
 
 
 def from_survey(survey: ClusterSurvey, choices: SlurmChoices, groups: Collection[str]) -> Draft:
-    """One node type for each kind of node, in the partition that suits it best. Raises SiteError."""
+    """Draft one node type for each kind of node, in the partition that suits it best. Raises SiteError."""
     draft = Draft(escape(f"The cluster {survey.cluster}".strip()))
     draft.remark("description", f"Slurm {survey.version}.")
     account = _account(survey, choices, draft)
@@ -151,7 +151,7 @@ def _node_type(kind: _NodeKind, partition: Partition, members: Mapping[_NodeKind
 
 
 def _tell_apart(made: NodeDraft, features: frozenset[str], others: Sequence[ClusterNode]) -> None:
-    """In a partition of several kinds, jobs must land on this one."""
+    """Give a node type its own name and constraint, so that in a partition of several kinds its jobs land on it."""
     gpus = made.gpus
     rivals = others
     if gpus and gpus.request is None:

@@ -22,7 +22,7 @@ def vendor_of(text: str) -> Literal["amd"] | None:
 
 
 def guess_gpus(node: NodeDraft, count: int, fact: str) -> None:
-    """A wrong guess fails. Without it, a stack that fell back to the CPU on GPU nodes would pass."""
+    """Give a node type GPUs, marked as a guess. A wrong guess fails; without it, a fall back to the CPU would pass."""
     node.gpus = GpusDraft(count, request="none")
     node.todo(
         "gpus",

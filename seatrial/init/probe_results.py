@@ -18,7 +18,7 @@ Found = dict[str, Any]
 
 
 def fill_in(draft: Draft, reports: Sequence[ProbeReport]) -> bool:
-    """Returns whether every probe told all that it was to."""
+    """Write what the probes found into the draft. Returns whether every probe told all that it was asked."""
     by_name = {report.node_type: report for report in reports}
     complete = True
     for node in draft.node_types:
@@ -89,7 +89,7 @@ def _fill_gpus(node: NodeDraft, vendor: Literal["nvidia", "amd"], seen: Sequence
 
 
 def _keep_a_node_type_for_each_stack(draft: Draft) -> None:
-    """Where Slurm claims GPUs that do not exist, the node type is commented out, unless a stack has no other."""
+    """Comment out each node type whose GPUs do not exist, unless a stack has no other."""
     absent = [node for node in draft.node_types if node.commented_out]
     for stack in draft.stacks:
         if not any(map(stack.runs_on, draft.node_types)):

@@ -67,7 +67,7 @@ def add_stacks(draft: Draft) -> None:
 
 
 def choose_launchers(draft: Draft, types: Sequence[str], default: str) -> None:
-    """Only Horovod needs srun to set up MPI."""
+    """Give an MPI type to each stack that has Horovod. No other needs srun to set up MPI."""
     offered = f"srun offers the MPI types {', '.join(types)}" if types else "srun lists no MPI types"
     draft.remark("stacks", f"{offered}; its default is {default or 'none'}.")
     for stack in draft.stacks:
@@ -105,7 +105,7 @@ def _stacks(catalogue: AvailableModules, draft: Draft) -> list[StackDraft]:
 
 
 def _hidden(catalogue: AvailableModules, families: Collection[str], draft: Draft) -> Sequence[str]:
-    """Searching a hierarchy can take minutes, so it is done only for what is not in sight."""
+    """List the modules in Lmod's hierarchy. That can take minutes, so it is done only if some are not in sight."""
     if catalogue.system != "Lmod" or {*packages_in(" ".join(families))} == {*FRAMEWORKS, "horovod"}:
         return ()
     try:
@@ -134,7 +134,7 @@ def _families(modules: Sequence[str]) -> dict[_Family, list[str]]:
 
 
 def _choose_module(stack: StackDraft, family: str, versions: list[str], *, hidden: bool) -> tuple[str, ...]:
-    """The default version, as a user gets it. Returns all that it loads."""
+    """Give the stack the module's default version, as a user gets it. Returns all that it loads."""
     parents: tuple[str, ...] = ()
     try:
         parents = parents_of(versions[-1]) if hidden else ()
@@ -154,7 +154,7 @@ def _choose_module(stack: StackDraft, family: str, versions: list[str], *, hidde
 
 
 def _join_horovod(horovod: StackDraft, loaded: Sequence[str], stacks: dict[str, StackDraft]) -> None:
-    """Horovod shares a stack with the framework's module that it loads, and else has one of its own."""
+    """Add Horovod to the stack of the framework that it loads, or else keep it as a stack of its own."""
     brought = [module for module in loaded if _family_of(module) and module not in horovod.modules]
     named = [name for name in packages_in(" ".join([*brought, horovod.modules[-1]])) if name != "horovod"]
     partner = next((stack for stack in stacks.values() if stack.modules[-1] in brought), None)

@@ -1,4 +1,4 @@
-"""A draft as commented YAML. Whatever its texts hold, they stay values and comments."""
+"""Writing a draft as commented YAML. Whatever its texts hold, they stay values and comments."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def as_yaml(draft: Draft) -> str:
 
 
 def todos(draft: Draft) -> list[str]:
-    """Each with the key that it is about."""
+    """List the draft's TODO notes, each with the key that it is about."""
     sections: list[tuple[str, DraftSection]] = [("", draft)]
     sections += [(f"node_types.{node.name}.", node) for node in draft.node_types]
     sections += [(f"stacks.{stack.name}.", stack) for stack in draft.stacks]

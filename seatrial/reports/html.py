@@ -92,13 +92,13 @@ def _duration(record: RunRecord) -> str:
 
 
 def _slow_first(pair: tuple[CaseRecord, MetricRecord]) -> tuple[bool, bool]:
-    """And last, those whose baseline is still learning."""
+    """Sort the speeds that regressed first, and those whose baseline is still learning last."""
     metric = pair[1]
     return not metric.regressed, metric.baseline is None or metric.baseline.level is None
 
 
 def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
-    """One check for each job that has curves."""
+    """Pick one check for each job that has learning curves."""
     by_job: dict[str, CaseRecord] = {}
     for case in cases:
         if any(case.curves.values()):
@@ -124,7 +124,7 @@ def _grid(record: RunRecord) -> OutcomeGrid:
 
 
 def _row_label(case: CaseRecord) -> str:
-    """test_throughput[tf@gpu/resnet/2n] is "throughput, resnet, 2 nodes" in the column tf@gpu."""
+    """Label a check's row: test_throughput[tf@gpu/resnet/2n] is "throughput, resnet, 2 nodes" in the column tf@gpu."""
     function, _, parameters = case.name.removesuffix("]").partition("[")
     parts = [unquote(part.strip("-")) for part in parameters.replace(case.target, "", 1).split("/")]
     words = [counted(int(part[:-1]), "node") if re.fullmatch(r"[0-9]{1,9}n", part) else part for part in parts]

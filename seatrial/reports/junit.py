@@ -17,7 +17,7 @@ _ALL_EVIDENCE = 500_000
 
 
 def names(case_id: str) -> tuple[str, str]:
-    """The classname and name of a test id. Jenkins splits a classname at its last dot."""
+    """Split a test id into JUnit's classname and name. Jenkins splits a classname at its last dot."""
     path, _, name = case_id.partition("::")
     return path.removesuffix(".py").replace("/", ".").strip(".") or "seatrial", name or path
 

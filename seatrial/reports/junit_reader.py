@@ -17,7 +17,7 @@ _OUTCOMES: tuple[tuple[type, Outcome], ...] = ((Failure, "failure"), (Error, "er
 
 
 def read_junit(path: Path) -> RunRecord:
-    """A case's id is CLASSNAME::NAME. Of two cases with one id, the red one counts."""
+    """Read a JUnit file as a run. A case's id is CLASSNAME::NAME. Of two cases with one id, the red one counts."""
     if path.stat().st_size > MAX_RECORD_BYTES:
         raise RecordError(f"{path} is larger than {MAX_RECORD_BYTES >> 20} MiB, the limit for a JUnit file")
     cases: dict[str, CaseRecord] = {}

@@ -39,7 +39,7 @@ def scaling_plot(table: ScalingTable) -> str:
 
 
 def curves_plot(curves: Mapping[str, Sequence[float | None]]) -> str:
-    """A panel for each of the first two quantities. `loss` and `test_loss` share one."""
+    """Draw a panel for each of the first two quantities. `loss` and `test_loss` share one."""
     from matplotlib.ticker import MaxNLocator
 
     quantities = list(dict.fromkeys(name.removeprefix("test_") for name in curves if curves[name]))[:2]

@@ -20,7 +20,7 @@ class RootCause:
 
 
 def root_causes(record: RunRecord) -> list[RootCause]:
-    """Failures of the stack come before checks that could not be made."""
+    """Group the red checks by root cause. Failures of the stack come before checks that could not be made."""
     groups: dict[tuple[Cause | None, str], list[CaseRecord]] = {}
     echoes: dict[str, list[CaseRecord]] = {}
     for case in record.cases:
@@ -35,5 +35,5 @@ def root_causes(record: RunRecord) -> list[RootCause]:
 
 
 def _root(case: CaseRecord) -> tuple[Cause | None, str]:
-    """The same words about another rank or node tell of the same root."""
+    """Make the key that groups a red check. The same words about another rank or node tell of the same root."""
     return case.cause, "" if case.cause in _OF_THE_CLUSTER else _PLACE.sub("", case.summary)

@@ -31,7 +31,7 @@ class ScalingTable:
 
 
 def scaling_tables(record: RunRecord) -> list[ScalingTable]:
-    """One for each variant that measured a throughput. A node count that failed keeps its row, with gaps."""
+    """Make a table for each variant that measured a throughput. A node count that failed keeps its row, with gaps."""
     groups: dict[tuple[str, str], dict[int, list[CaseRecord]]] = {}
     for case in record.cases:
         names = {metric.name for metric in case.metrics}
@@ -43,7 +43,7 @@ def scaling_tables(record: RunRecord) -> list[ScalingTable]:
 
 
 def scaling_csv(record: RunRecord) -> str:
-    """Empty if the run measured no throughput."""
+    """Write the scaling tables as CSV. Empty if the run measured no throughput."""
     tables = scaling_tables(record)
     text = io.StringIO()
     writer = csv.writer(text)
@@ -71,6 +71,6 @@ def _rows(by_nodes: dict[int, list[CaseRecord]]) -> tuple[ScalingRow, ...]:
 
 
 def _inert(text: str) -> str:
-    """A spreadsheet takes a cell that starts with = + - or @ for a formula, and may split cells at ; or a tab."""
+    """Quote text that a spreadsheet would take for a formula: a start of = + - or @, also after a ; or a tab."""
     pieces = " ".join(printable(text).split()).split(";")
     return ";".join(f"'{piece}" if piece.lstrip(' "').startswith(tuple("=+-@")) else piece for piece in pieces)

@@ -12,7 +12,7 @@ _LISTED = 12
 
 
 def summary(record: RunRecord) -> list[str]:
-    """Plain lines; none if nothing is red and nothing was swept."""
+    """Write the summary as plain lines. There are none if nothing is red and nothing was swept."""
     entries = [*(_entry(root.cases, root.echoes) for root in root_causes(record)), sweep_summary(record)]
     return [line for entry in entries if entry for line in ("", *entry)][1:]
 

@@ -1,4 +1,4 @@
-"""Where the marks of a speed's trend line go. The page has hundreds of these, too many for matplotlib."""
+"""Placing the marks of a speed's trend line. The page has hundreds of these, too many for matplotlib."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class TrendLine:
 
 
 def trend_line(metric: MetricRecord) -> TrendLine | None:
-    """One step a run, the newest at the right. The band is as wide on the good side as on the bad."""
+    """Place a dot for each run, the newest at the right. The band is as wide on the good side as on the bad."""
     if len(metric.trend) < 2:
         return None
     level, limit = (metric.baseline.level, metric.baseline.limit) if metric.baseline else (None, None)

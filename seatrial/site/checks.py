@@ -21,13 +21,16 @@ Sbatch = Annotated[dict[str, Annotated[str | bool, ANY_VALUE]], OPTION_NAMES]
 
 
 class Section(BaseModel):
-    """Each field is a site-file key. One without a kind from `values` is read by its type: an int is a count."""
+    """A mapping in the site file, with a field for each key.
+
+    A field without a kind from `values` is read by its type: an int is a count.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Check(Section):
-    """What every check has. A check with variants runs only those, each with the settings above it filled in."""
+    """The settings that every check has. One with variants runs only those, each with the settings above filled in."""
 
     enabled: bool = True
     sbatch: Sbatch = {}
@@ -35,7 +38,7 @@ class Check(Section):
     """Name to settings of the same class."""
 
     def options(self) -> dict[str, Any]:
-        """The settings as a workload receives them."""
+        """Give the settings as a workload receives them."""
         return self.model_dump(mode="json", exclude={"enabled", "sbatch", "variants"})
 
 

@@ -1,4 +1,4 @@
-"""A check must not vanish quietly: everything that a site configures has to run somewhere, and be able to fail."""
+"""Refusing a site in which a check would vanish: all that it configures must run somewhere, and be able to fail."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from seatrial.site.problems import Problems
 
 
 def judge_coverage(site: SettingGroup, sources: Sequence[TargetSource], problems: Problems) -> None:
-    """Parts with faults of their own are passed over, since what follows from a fault would only mislead."""
+    """Note each check, script or stack that would run nowhere or could never fail.
+
+    Parts with faults of their own are passed over, since what follows from a fault would only mislead.
+    """
     faults = problems.faulty_keys()
     if any("." not in key or _decides_where(key) for key in faults):
         return
@@ -65,7 +68,7 @@ def _has_check(target: Target) -> bool:
 
 
 def _judge_check(check: str, group: SettingGroup, targets: list[Target], problems: Problems) -> None:
-    """A check that the site configures at one level, against the targets that this level reaches."""
+    """Note a check or variant that one level of the site configures, if it applies to none of that level's targets."""
     why = f"it needs {CHECKS[check].needs(check)}" if targets else "no stack runs on this node type"
     enabled = [target for target in targets if getattr(target.checks, check).enabled]
     if targets and not enabled:
@@ -86,7 +89,7 @@ def _judge_check(check: str, group: SettingGroup, targets: list[Target], problem
 
 
 def _turned_off(target: Target, check: str) -> bool:
-    """Whether the site says false to a check that could run here."""
+    """Tell whether the site says false to a check that could run here."""
     settings: Check = getattr(target.checks, check)
     default = target.checks.model_copy(update={check: type(settings)(enabled=True)})
     return not settings.enabled and any(cases(replace(target, checks=default), check))

@@ -77,7 +77,7 @@ def load_site(
 
 
 def find_site(name: str) -> Path:
-    """A file, else ./sites/NAME.yaml, else a bundled site."""
+    """Find a site's file: the path itself, else ./sites/NAME.yaml, else a bundled site."""
     folders = (Path("sites"), bundled("sites"))
     for path in (Path(os.path.expanduser(name)), *_named(name, folders)):
         if os.path.isfile(path):
@@ -97,7 +97,7 @@ def _nearest(name: str, folders: Iterable[Path]) -> str:
 
 
 def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> SettingGroup:
-    """The last file of the chain, over whatever it extends."""
+    """Read the last file of the chain, and lay it over whatever it extends."""
     path = chain[-1]
     try:
         node = parse(read_text(path), str(path))
@@ -134,7 +134,7 @@ def _find_parent(name: str, child: Path) -> Path | None:
 
 
 def _with_versions(sources: Sequence[TargetSource], pass_env: Sequence[str], problems: Problems) -> list[Target]:
-    """Each target once for each version that its module patterns match."""
+    """Repeat each target once for each version that its module patterns match."""
     targets: dict[str, Target] = {}
     versions = {}
     for each in sources:

@@ -179,5 +179,5 @@ class Site:
 
 
 def id_part(name: str) -> str:
-    """A name as it stands in test ids: whatever could be taken for a separator is percent-encoded."""
+    """Spell a name for test ids: whatever could be taken for a separator is percent-encoded."""
     return quote(name, safe="+")

@@ -47,24 +47,24 @@ def is_pattern(module: str) -> bool:
 
 
 def available(stack: Stack, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()) -> AvailableModules:
-    """What a fresh login could load, after the stack's purge and module paths and these modules."""
+    """List what a fresh login could load, after the stack's purge and module paths and these modules."""
     heading, listing = _after_loading("module -t avail", stack, loaded, pass_env)
     return read_listing(listing, "Lmod" if "Lmod" in heading else "Environment Modules")
 
 
 def loaded_by(modules: Sequence[str]) -> tuple[str, ...]:
-    """All that a fresh login has loaded after loading these."""
+    """List all that a fresh login has loaded after loading these modules."""
     listing = _after_loading('echo "$LOADEDMODULES"', Stack(), modules)[1]
     return tuple(filter(None, listing.strip().split(":")))
 
 
 def hidden_modules() -> tuple[str, ...]:
-    """All of Lmod's, also those that its hierarchy shows only once others are loaded."""
+    """List all of Lmod's modules, also those that its hierarchy shows only once others are loaded."""
     return read_listing(_after_loading("module -t spider")[1], "Lmod").modules
 
 
 def parents_of(module: str) -> tuple[str, ...]:
-    """One set of modules after which Lmod offers this one."""
+    """Find one set of modules after which Lmod offers this one."""
     listing = _after_loading(f"module spider {shlex.quote(module)}")[1]
     found = re.search(r"You will need to load all.*?available\s+to\s+load\.\s*([^\n]+)", listing, re.S)
     return tuple(found[1].split()) if found else ()
@@ -73,7 +73,7 @@ def parents_of(module: str) -> tuple[str, ...]:
 def _after_loading(
     command: str, stack: Stack | None = None, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()
 ) -> tuple[str, str]:
-    """A line that says whether it is Lmod, and the command's output. Raises ModulesUnavailable."""
+    """Load modules and run a command. Returns a line that tells Lmod, and the output. Raises ModulesUnavailable."""
     stack = stack or Stack()
     lines = [FIND_MODULE, f"type module >/dev/null 2>&1 || {{ echo; echo {_MARK} none; exit; }}"]
     # The profile may have overwritten them.
@@ -110,7 +110,7 @@ def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -
 
 
 def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str]) -> list[Stack]:
-    """One stack for each installed match, named STACK-VERSION. Raises ValueError if a pattern matches nothing."""
+    """Make a stack, named STACK-VERSION, of each installed match. Raises ValueError if a pattern matches nothing."""
     index = next((index for index, module in enumerate(stack.modules) if is_pattern(module)), None)
     if index is None:
         return [stack]

@@ -53,7 +53,7 @@ class Problems:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a word that is not known: the nearest one, or else what there is."""
+    """Word the end of a message about an unknown word: the nearest known one, or else all that there are."""
     names = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(word[:100].lower(), names, n=1):
         return f"did you mean {names[close[0]]}?"

@@ -42,7 +42,7 @@ def fraction(text: str) -> float:
 
 
 def size(text: str, *, needs_unit: bool = False) -> int:
-    """Bytes. GB is decimal; GiB, and Slurm's bare G, are binary."""
+    """Read a size in bytes. GB is decimal; GiB, and Slurm's bare G, are binary."""
     amount, _ = _amount(text, needs_unit)
     if amount < 1:
         raise ValueError
@@ -50,7 +50,7 @@ def size(text: str, *, needs_unit: bool = False) -> int:
 
 
 def bandwidth(text: str) -> float:
-    """Bytes a second. Gb/s, Gbit/s and Gbps are bits."""
+    """Read a bandwidth in bytes a second. Gb/s, Gbit/s and Gbps are bits."""
     stem = re.sub(r"(?i)(/s|/sec|ps)$", "", text).rstrip()
     amount, unit = _amount(stem, needs_unit=True)
     bits = unit.lower().startswith("bit") or (unit == "b" and (not stem.islower() or text.endswith("ps")))
@@ -58,7 +58,7 @@ def bandwidth(text: str) -> float:
 
 
 def duration(text: str) -> float:
-    """Seconds, from 90, 90s, 1h30m or a Slurm time with a colon or a dash."""
+    """Read a time in seconds, from 90, 90s, 1h30m or a Slurm time with a colon or a dash."""
     if re.fullmatch(_NUMBER, text):
         seconds = number(text)
     elif _SLURM_TIME.fullmatch(text):

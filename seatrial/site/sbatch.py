@@ -63,7 +63,7 @@ OWNED = {
 
 
 def full_name(typed: str) -> str:
-    """The long option that sbatch would take this one for. Raises ValueError if it would take none."""
+    """Find the long option that sbatch would take this one for. Raises ValueError if it would take none."""
     bare = typed.lstrip("-\u2013\u2014")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", bare):
         raise ValueError("not the name of an sbatch option; write `name: value`, or `name: true` for a flag")
@@ -102,7 +102,7 @@ def _switch_or_text(text: str) -> str | bool:
 
 
 def _text(text: str) -> str | bool:
-    """`no` may be an account, but `false` and the empty text leave the option out."""
+    """Read an option's value. `no` may be an account, but `false` and the empty text leave the option out."""
     if text.lower() == "true":
         raise ValueError("this option is not a flag")
     return False if text.lower() in ("", "false") else text

@@ -73,7 +73,7 @@ def _map(rule: MapOf, definitions: dict[str, Schema]) -> Schema:
 
 
 def _section(rule: SectionRule, definitions: dict[str, Schema]) -> Schema:
-    """Nothing is required here, since a file may leave anything to the one that it extends."""
+    """Make a section's schema. No key is required, since a file may leave anything to the one that it extends."""
     properties = {}
     for name, inner in rule.fields.items():
         properties[name] = properties[name.replace("_", "-")] = _schema(inner, definitions)

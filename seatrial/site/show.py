@@ -20,7 +20,7 @@ _URL_PASSWORD = re.compile(r"(://[^\s/:@]+:)[^\s/@]+@")
 
 
 def as_data(site: Site) -> dict[str, Any]:
-    """Sizes are in bytes and times in seconds."""
+    """Turn a site into plain data for JSON. Sizes are in bytes and times in seconds."""
     data: dict[str, Any] = _plain(site)
     del data["other_targets"]
     for target, entry in zip(site.targets, data["targets"], strict=True):

@@ -14,11 +14,11 @@ _GIVEN_TO_NOTIFY = ("SEATRIAL_SITE", "SEATRIAL_VERDICT", "SEATRIAL_REPORT")
 
 
 class UnsetVariable(ValueError):
-    """Only a problem if the value is used: another file or an option may still replace it."""
+    """A value names a variable that is not set. That is a problem only if no file or option replaces the value."""
 
 
 def expand(text: str) -> str:
-    """What a variable holds is text, and is not expanded again. `$$NAME` gives `$NAME`."""
+    """Fill in a text's variables and its leading ~. What they hold is not expanded again. `$$NAME` gives `$NAME`."""
     home = ""
     if text.startswith("~"):
         user, slash, rest = text.partition("/")
@@ -35,7 +35,7 @@ def names_in(text: str) -> list[str]:
 
 
 def escape(text: str) -> str:
-    """The spelling of a text in which no variable expands."""
+    """Spell a text so that no variable in it expands."""
     return re.sub(r"\$(?=[A-Za-z_{])", "$$", text)
 
 

@@ -36,7 +36,7 @@ _SECRET = "looks like a secret: name it in pass_env if the checks need it"
 
 
 class ScriptTooLarge(Exception):
-    """Its text is the limit that the script passes."""
+    """The script passes a limit on size. The text names that limit."""
 
 
 @dataclass
@@ -49,7 +49,7 @@ class ScriptBody:
 
 
 def read_body(statements: Sequence[Statement], folder: Path) -> ScriptBody:
-    """`folder` is where the script is taken to be submitted from."""
+    """Find a script's program, and the steps that prepare for it. It is taken to be submitted from `folder`."""
     rehearsal = _BodyReader(folder)
     weights = [rehearsal.read(statement) for statement in statements]
     best = weights.index(max(weights)) if any(weights) else len(statements)
@@ -68,7 +68,7 @@ def absolute(path: Word, folder: Word) -> Word:
 
 
 def _is_secret(name: str, value: Word) -> bool:
-    """TOKENIZERS_PARALLELISM=false is none, and nor is MAX_TOKENS=4096."""
+    """Tell whether a variable holds a secret. TOKENIZERS_PARALLELISM=false does not, and nor does MAX_TOKENS=4096."""
     return looks_secret(name) and not re.fullmatch(r"true|false|yes|no|[0-9]{1,5}", str(value), re.I)
 
 
@@ -84,7 +84,7 @@ class _BodyReader:
         """Those whose value only the job will know."""
 
     def read(self, statement: Statement, *, launching: bool = False) -> int:
-        """Returns the weight of the likeliest launch in it."""
+        """Follow one statement, and return the weight of the likeliest launch in it."""
         guarded = statement.joins[-1:] == ["||"] and statement.commands[-1][0] in ("exit", "true", ":", "echo")
         commands = statement.commands[:-1] if guarded else statement.commands
         joins = statement.joins[:-1] if guarded else statement.joins
@@ -138,7 +138,7 @@ class _BodyReader:
             container.binds = [self._path(bind, line) for bind in container.binds]
 
     def _command(self, typed: list[str], line: int) -> str | None:
-        """Why it is left out, if it is."""
+        """Turn one command into steps. Returns why it is left out, if it is."""
         if typed[0] == "export" or typed[:2] == ["declare", "-x"]:
             names = [word for word in typed[1:] if word != "-x"]
             if any(not re.match(r"[A-Za-z_]\w*(\+?=|$)", word, re.A) for word in names):
@@ -237,7 +237,7 @@ class _BodyReader:
         return None
 
     def _block(self, statement: Statement) -> None:
-        """One that only prepares the environment is kept as typed."""
+        """Keep a block as typed if it only prepares the environment, and else leave it out."""
         names = {words[0] for words in statement.commands if not all(map(_ASSIGNMENT.fullmatch, words))}
         assigned = {
             match[1] for words in statement.commands for word in words if (match := _ASSIGNMENT.fullmatch(word))
@@ -266,7 +266,7 @@ class _BodyReader:
         return Step(StackKey.SETUP, text, reads=frozenset(mentions(text)))
 
     def _add(self, steps: list[Step], assigned: set[str] | None = None) -> None:
-        """Code that is kept as typed gets the script's own variables first."""
+        """Add steps to the body. Code that is kept as typed gets the script's own variables first."""
         for step in steps:
             for name in sorted((step.reads | (assigned or set())) & self._locals.keys() - {"PWD"}):
                 value = self._locals[name]

@@ -1,4 +1,4 @@
-"""A draft from a job script, which is read and never run."""
+"""Drafting a site file from a job script, which is read and never run."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _ALWAYS_SET = re.compile(r"SLURM\w*|HOME|USER|\w*PATH|HOSTNAME|RANDOM|UID")
 
 
 def from_job_script(path: Path) -> Draft:
-    """Raises SiteError."""
+    """Draft a site with one node type and one stack from a job script. Raises SiteError."""
     text = read_text(path).replace("\xa0", " ")
     if len(text) > MAX_CHARACTERS:
         raise SiteError(f"{path}: is longer than the limit of {MAX_CHARACTERS:,} characters for a job script")
@@ -101,7 +101,7 @@ def _apply_export(option: Option, body: ScriptBody, draft: Draft) -> None:
 
 def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
     def usable(key: str, *words: Word) -> bool:
-        """These keys expand on the login node."""
+        """Tell whether the words can stand under a key, which expands on the login node, and note it if not."""
         names = {name for word in words for name in word.names}
         text = " ".join(map(str, words))
         if any(word.has_code for word in words) or any(map(_OF_THE_JOB.fullmatch, names)):

@@ -107,7 +107,10 @@ def _is_program(word: Word) -> bool:
 
 
 def _after_mpi_options(words: list[Word], launch: Launch) -> list[Word]:
-    """Each MPI has options of its own, so a word counts as a value unless it could be the program."""
+    """Read mpirun's options into `launch`, and return the words after them.
+
+    Each MPI has options of its own, so a word counts as a value unless it could be the program.
+    """
     while words and str(words[0]).startswith("-"):
         option = [words.pop(0)]
         flag, *values = option[0].split("=", 1)

@@ -41,7 +41,7 @@ class Option:
 
 
 def read_options(words: Sequence[Word], line: int, *, srun: bool = False) -> tuple[list[Option], list[Word]]:
-    """The leading options, and the words after them."""
+    """Read the leading options, and return them with the words after them."""
     bare = (_BARE | _SRUN_FLAGS) - {"wait"} if srun else _BARE
     found, rest = [], list(words)
     while rest and re.match(r"-[-A-Za-z]", str(rest[0])):
@@ -71,7 +71,7 @@ def _long_name(typed: str, srun: bool) -> str:
 
 
 def directives(text: str) -> Iterator[Option | LeftOut]:
-    """As sbatch reads them: only at the start of a line, and only until the first command."""
+    """Read the #SBATCH lines as sbatch does: only at the start of a line, and only until the first command."""
     ignored = ""
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not line.lstrip().startswith("#"):

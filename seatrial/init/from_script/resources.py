@@ -21,7 +21,7 @@ _OF_ONE_JOB = ("mail-user", "mail-type", "dependency", "begin", "deadline", "sig
 
 
 def apply_resources(directives: Sequence[Option], step: Sequence[Option], draft: Draft, *, spawns: bool) -> None:
-    """`step` holds the launcher's options, which lay the ranks out within what the directives allocate."""
+    """Give the draft its node type and layout of ranks. `step` has the launcher's options, within the allocation."""
     options = {option.name: option for option in directives}
     node = NodeDraft("default")
     counts = _counts(directives, draft)

@@ -43,7 +43,7 @@ class Statement:
 
 
 def statements(text: str) -> list[Statement]:
-    """Raises ShellError."""
+    """Split a script into statements. Raises ShellError."""
     found: list[Statement] = []
     current: Statement | None = None
     closers: list[str] = []
@@ -94,7 +94,7 @@ def statements(text: str) -> list[Statement]:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, str, int]]:
-    """Kind, text and position. A redirection is one token with its target, and here-documents are passed over."""
+    """Yield each token's kind, text and position. A redirection includes its target; here-documents are skipped."""
     position = 0
     documents: list[str] = []
     while position < len(text):
@@ -142,7 +142,7 @@ def _word_end(text: str, start: int) -> int:
 
 
 def closing(text: str, start: int) -> int:
-    """The position after whatever closes the quote or bracket at `start`."""
+    """Find the position after whatever closes the quote or bracket at `start`."""
     awaited = [_CLOSER[text[start]]]
     position = start + 1
     while awaited:

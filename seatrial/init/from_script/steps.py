@@ -17,7 +17,7 @@ _OTHER_VERBS = ("unload", "rm", "del", "swap", "sw", "switch", "restore", "reset
 
 
 class StackKey(IntEnum):
-    """In the order in which a job applies them."""
+    """The keys of a stack that prepare the environment, in the order in which a job applies them."""
 
     PURGE = 0
     MODULE_PATHS = 1
@@ -50,7 +50,7 @@ def step_of(key: StackKey, prefix: str, values: Sequence[Word]) -> Step:
 
 
 def module_steps(words: Sequence[Word]) -> list[Step]:
-    """For a `module` or `ml` command. There are none for one that only prints."""
+    """Turn a `module` or `ml` command into steps. There are none for one that only prints."""
     short = str(words[0]) == "ml"
     flags = [str(word) for word in words[1:] if re.fullmatch(r"--.*|-[a-zA-Z]", str(word))]
     rest = [word for word in words[1:] if str(word) not in flags]

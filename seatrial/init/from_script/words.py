@@ -65,7 +65,7 @@ class Word:
 
     @property
     def for_site(self) -> str:
-        """As a site file spells it."""
+        """The word as a site file spells it."""
         return "".join(escape(part) if isinstance(part, str) else str(part) for part in self.parts)
 
     @property
@@ -82,24 +82,24 @@ class Word:
         return [Word.of(*piece) for piece in pieces]
 
     def after(self, count: int) -> Word:
-        """Without its first characters, which must be text."""
+        """Drop the word's first characters, which must be text."""
         return Word.of(str(self.parts[0])[count:], *self.parts[1:]) if self.parts else self
 
 
 def mentions(text: str) -> set[str]:
-    """In arithmetic a name needs no dollar sign."""
+    """Name the variables that shell code reads. In arithmetic a name needs no dollar sign."""
     sums = " ".join(re.findall(r"\(\((.{0,200}?)\)\)", text))
     return {*_MENTION.findall(text), *re.findall(r"[A-Za-z_]\w*", sums, re.A)}
 
 
 def value_of(typed: str, known: Mapping[str, Word]) -> Word:
-    """The right side of an assignment, with the known variables filled in."""
+    """Read the right side of an assignment, with the known variables filled in."""
     typed = re.sub(r"(?<=:)~(?=/)", "${HOME}", typed) if "'" not in typed and '"' not in typed else typed
     return Word.of(*(part for part in _parts(typed, known, split=False) if part is not None))
 
 
 def arguments(typed: Iterable[str], known: Mapping[str, Word]) -> list[Word]:
-    """A command's words. A known variable outside quotes may give several, or none."""
+    """Read a command's words. A known variable outside quotes may give several, or none."""
     words = []
     for each in typed:
         for is_gap, parts in groupby(_parts(each, known, split=True), key=lambda part: part is None):
@@ -109,7 +109,7 @@ def arguments(typed: Iterable[str], known: Mapping[str, Word]) -> list[Word]:
 
 
 def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Part | None]:
-    """None stands for a gap between two words."""
+    """Split a typed word into text, variables and code. None stands for a gap between two words."""
     if typed.startswith(("(", "<(", ">(")):
         yield ShellCode(typed)
         return

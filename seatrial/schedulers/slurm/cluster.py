@@ -79,7 +79,7 @@ class ClusterSurvey:
 
 
 def survey() -> ClusterSurvey:
-    """Raises Unreachable."""
+    """Ask Slurm for its partitions, nodes and MPI types, and for this user's accounts. Raises Unreachable."""
     client = Client()
     settings = dict(re.findall(r"^(\w+) += (.*)$", _ask(client, "scontrol", "show", "config"), re.M))
     cluster, user = settings.get("ClusterName", ""), user_name()
@@ -113,7 +113,7 @@ def survey() -> ClusterSurvey:
 
 
 def parse_partitions(out: str) -> tuple[Partition, ...]:
-    """From `scontrol --oneliner show partition`."""
+    """Read the output of `scontrol --oneliner show partition`."""
     return tuple(
         Partition(
             fields["PartitionName"],
@@ -135,7 +135,7 @@ def parse_partitions(out: str) -> tuple[Partition, ...]:
 
 
 def parse_nodes(out: str) -> tuple[ClusterNode, ...]:
-    """From `scontrol --oneliner show node`. CPUEfctv, from 22.05 on, leaves out the cores kept for the system."""
+    """Read `scontrol --oneliner show node`. CPUEfctv, from 22.05 on, leaves out the cores kept for the system."""
     return tuple(
         ClusterNode(
             _names(fields.get("Partitions", "")),
@@ -155,7 +155,7 @@ def parse_associations(out: str) -> tuple[Association, ...]:
 
 
 def parse_mpi_types(out: str) -> tuple[str, ...]:
-    """Up to 21.08 each line starts with `srun: `, and later ones with a tab."""
+    """Read `srun --mpi=list`. Up to 21.08 each line starts with `srun: `, and in later releases with a tab."""
     return tuple(dict.fromkeys(re.findall(r"^(?:srun: |\s+)(?:mpi/)?(\w+)[ \t]*$", out, re.M)))
 
 
@@ -167,7 +167,7 @@ def _ask(client: Client, program: str, *arguments: str) -> str:
 
 
 def _fields(line: str) -> dict[str, str]:
-    """The first of each name: free text, such as a node's Reason, comes last."""
+    """Read a line's NAME=VALUE pairs. The first of each name counts: free text, such as a Reason, comes last."""
     return dict(reversed(_FIELD.findall(line)))
 
 
@@ -180,7 +180,7 @@ def _number(text: str | None) -> int | None:
 
 
 def _gpus(gres: str) -> tuple[tuple[str, int], ...]:
-    """From the likes of `gpu:a100:4(S:0,1),shard:8`."""
+    """Count the GPUs of each type in a gres such as `gpu:a100:4(S:0,1),shard:8`."""
     counts: dict[str, int] = {}
     for entry in re.sub(r"\(.*?\)", "", gres).split(","):
         if match := re.fullmatch(r"gpu(?::([^:]+?))??(?::no_consume)?:(\d+)", entry):

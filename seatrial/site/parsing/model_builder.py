@@ -1,4 +1,4 @@
-"""Settings to the model's objects, layered for each target."""
+"""Building the model's objects from settings that have been layered for each target."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ S = TypeVar("S", bound=Section)
 
 @dataclass(frozen=True)
 class ModelBuilder:
-    """Whatever is faulty is noted and left out, so that the rest can still be judged."""
+    """Builds the model from settings. Whatever is faulty is noted and left out, so that the rest can be judged."""
 
     problems: Problems
 
     def value(self, entry: Setting | SettingGroup | None, rule: Rule) -> Any:
-        """None for an entry that is absent, null or faulty."""
+        """Build the value of one entry. None for an entry that is absent, null or faulty."""
         if isinstance(entry, SettingGroup):
             if isinstance(rule, MapOf):
                 found = {key: self.value(inner, rule.value) for key, inner in entry.entries.items()}
@@ -50,11 +50,11 @@ class ModelBuilder:
         return None if missing else model(**fields, **given)
 
     def sbatch(self, group: SettingGroup) -> dict[str, str | bool]:
-        """A target's options."""
+        """Build a target's sbatch options."""
         return {key: value for key, value in self.own_sbatch(group, SettingGroup(group.place)).items() if value}
 
     def own_sbatch(self, group: SettingGroup, target: SettingGroup) -> dict[str, str | bool]:
-        """What a check or script changes in its target's options."""
+        """Build what a check or script changes in its target's sbatch options."""
         overruled = forced_keys(target) - forced_keys(group) if group.entries else set()
         rule = section_rule(Check).fields["sbatch"]
         own = {key: self.value(entry, rule) or False for key, entry in group.without(*overruled).entries.items()}

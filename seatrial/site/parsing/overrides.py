@@ -1,4 +1,4 @@
-"""--site-set and --site-swap, applied to a site's settings."""
+"""Applying --site-set and --site-swap to a site's settings."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def apply_sets(site: SettingGroup, sets: Iterable[str], problems: Problems, vari
 
 
 def apply_swaps(site: SettingGroup, swaps: Iterable[str], problems: Problems) -> SettingGroup:
-    """All swaps happen at once, so one never feeds another."""
+    """Replace the modules that --site-swap names. All swaps happen at once, so one never feeds another."""
     owners = [(kind, *owner) for kind in ("node_types", "stacks") for owner in site.group(kind).groups().items()]
     listed = [module for _, _, owner in owners for module in owner.value("modules") or ()]
     table: dict[str, str] = {}
@@ -69,7 +69,7 @@ def _is_module(text: str) -> bool:
 
 
 def _follow(parts: list[str], group: SettingGroup, creates: bool) -> tuple[list[str], Rule]:
-    """The keys of a dotted path. A name may hold dots itself, as a stack called tf-2.15 does."""
+    """Split a dotted path into keys, and find its rule. A name may hold dots itself, as the stack tf-2.15 does."""
     keys: list[str] = []
     rule: Rule = site_rule()
     while parts:

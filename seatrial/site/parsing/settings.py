@@ -47,7 +47,7 @@ def is_null(entry: Setting | SettingGroup | None) -> bool:
 
 
 def extend(parent: SettingGroup, child: SettingGroup) -> SettingGroup:
-    """One file over another: mappings merge, the rest replaces, and null removes.
+    """Lay one file over another: mappings merge, the rest replaces, and null removes.
 
     A null that finds nothing to remove stays, to remove what an outer level sets.
     """
@@ -64,7 +64,7 @@ def extend(parent: SettingGroup, child: SettingGroup) -> SettingGroup:
 
 
 def layer(outer: SettingGroup, *inner: SettingGroup) -> SettingGroup:
-    """The levels of one site, of which the later win, except over the command line."""
+    """Merge the levels of one site. The later ones win, except over the command line."""
     for group in inner:
         if not group.entries:
             continue
@@ -86,7 +86,7 @@ def forced_keys(group: SettingGroup) -> set[str]:
 
 
 def _forced(entry: Setting | SettingGroup) -> Setting | SettingGroup | None:
-    """The part of an entry that came from the command line."""
+    """Pick the part of an entry that came from the command line."""
     if isinstance(entry, Setting):
         return entry if entry.forced else None
     parts = {key: part for key, value in entry.entries.items() if (part := _forced(value))}

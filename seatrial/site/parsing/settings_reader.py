@@ -114,7 +114,7 @@ class SettingsReader:
 
 
 def spell(rule: SectionRule | MapOf, key: str) -> str:
-    """The one spelling of a key. Raises ValueError if it cannot stand here."""
+    """Give the one spelling of a key. Raises ValueError if it cannot stand here."""
     if isinstance(rule, MapOf):
         return rule.keys.parse(key)
     name = key.strip().lower().replace("-", "_").replace(" ", "_")
@@ -130,7 +130,7 @@ def rule_for(rule: SectionRule | MapOf, name: str) -> Rule:
 
 
 def _homes(rule: SectionRule, name: str) -> list[str]:
-    """The keys one level down that take this one, for a line that is indented too little."""
+    """List the keys one level down that take this one, for a line that is indented too little."""
     homes = []
     for key, inner in rule.fields.items():
         if isinstance(inner, SectionRule) and name in inner.fields:
@@ -143,7 +143,7 @@ def _homes(rule: SectionRule, name: str) -> list[str]:
 
 
 def _is_switched_off(node: YamlNode, rule: SectionRule | MapOf) -> bool:
-    """`false` for a script, a container or GPUs removes them. It is no command, image or count, and nor is `true`."""
+    """Tell whether `false` removes a script, a container or GPUs. `true` is no value for them, and is refused."""
     if not isinstance(node, YamlScalar) or not isinstance(rule, SectionRule) or rule.shorthand in (None, "enabled"):
         return False
     if yes_or_no(node.text):
@@ -189,7 +189,7 @@ def _split_names(node: YamlScalar) -> list[YamlScalar]:
 
 
 def _split_option(item: YamlNode) -> list[YamlNode]:
-    """`- --bind /data` is an option and its value."""
+    """Split a list item such as `--bind /data` into an option and its value."""
     if isinstance(item, YamlScalar) and (match := re.fullmatch(r"(--?[\w-]+) +(\S.*)", item.text)):
         return [YamlScalar(word, item.line, True) for word in match.groups()]
     return [item]

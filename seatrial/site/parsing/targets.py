@@ -91,7 +91,7 @@ def _with_sbatch(script: Script, own: SettingGroup, target: SettingGroup, builde
 
 
 def _chosen(group: SettingGroup, key: str, known: Collection[str], builder: ModelBuilder) -> tuple[str, ...]:
-    """The stacks or node types that a key names. Empty for all."""
+    """List the stacks or node types that a key names. Empty for all."""
     names = builder.value(group.entries.get(key), ListOf(TEXT, ListFormat()))
     if names is None:
         return ()

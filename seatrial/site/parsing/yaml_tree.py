@@ -1,4 +1,4 @@
-"""YAML text to a tree that keeps each scalar as it was typed, with its line."""
+"""Parsing YAML into a tree that keeps each scalar as it was typed, with its line."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ YamlNode = YamlScalar | YamlList | YamlMapping
 
 
 def parse(text: str, source: str) -> YamlNode | None:
-    """The one document of a text, or None if it is empty."""
+    """Parse the one document of a text. None if it is empty."""
     if bad := _UNREADABLE.search(text):
         place = Place(source, text.count("\n", 0, bad.start()) + 1)
         raise SiteError(f"{place}: holds the control character U+{ord(bad[0]):04X}; a site file is plain text")
@@ -75,7 +75,7 @@ def parse(text: str, source: str) -> YamlNode | None:
 
 
 def _without_fence(text: str) -> str:
-    """A file pasted from Markdown may begin or end with the code fence. Line numbers stay as they are."""
+    """Blank out the code fence around a file that was pasted from Markdown. Line numbers stay as they are."""
     lines = text.split("\n")
     filled = [number for number, line in enumerate(lines) if line.strip()]
     for number in (filled[0], filled[-1]):
