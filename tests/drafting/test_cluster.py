@@ -81,7 +81,7 @@ def test_the_command_line_chooses(tmp_path):
     assert (list(targets), targets["debug"].checks.allreduce.enabled, marked) == (["debug"], False, "")
 
 
-@pytest.mark.parametrize(("wishes", "meant"), [({"partitions": ("debgu",)}, "debug"), ({"account": "chen"}, "chem")])
+@pytest.mark.parametrize(("choices", "meant"), [({"partitions": ("debgu",)}, "debug"), ({"account": "chen"}, "chem")])
 def test_a_misspelt_choice(tmp_path, choices, meant):
     with pytest.raises(SiteError, match=f"did you mean {meant}"):
         drafted(tmp_path, **choices)
