@@ -1,4 +1,4 @@
-"""signatures.yaml as objects. The head of that file explains its keys."""
+"""Loading signatures.yaml into objects. The head of that file explains its keys."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Signature:
     survivable: bool = False
 
     def summary(self, fields: Mapping[str, str], message: str) -> str:
-        """`says` with its fields filled in. Where that gives no specifics, the message itself follows."""
+        """Fill in the fields of `says`. Where that gives no specifics, the message itself follows."""
         if self.strength is Strength.SITE:
             return _FIELD.sub(lambda field: fields.get(field[1], field[0]), self.says) or message
         text = _FIELD.sub(lambda field: fields.get(field[1]) or field[2] or "", self.says)
@@ -57,7 +57,7 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CauseEntry:
     """All that is known of one cause."""
 
     means: str
@@ -68,8 +68,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    entries: Mapping[Cause, Entry]
+class SignatureCatalogue:
+    entries: Mapping[Cause, CauseEntry]
     harmless: tuple[Pattern, ...]
     notices: tuple[Pattern, ...]
     progress: tuple[Pattern, ...]
@@ -80,14 +80,14 @@ class Catalogue:
 
 
 @cache
-def catalogue() -> Catalogue:
+def catalogue() -> SignatureCatalogue:
     import yaml
 
     text = Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8")
     data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     notices = _patterns(data["notices"])
     entries = {Cause(name): _entry(Cause(name), notices, **entry) for name, entry in data["causes"].items()}
-    return Catalogue(entries, _patterns(data["harmless"]), notices, _patterns(data["progress"]))
+    return SignatureCatalogue(entries, _patterns(data["harmless"]), notices, _patterns(data["progress"]))
 
 
 @cache
@@ -104,9 +104,9 @@ def _entry(
     explained_by: str = "",
     signatures: Any = (),
     about: str = "",
-) -> Entry:
+) -> CauseEntry:
     roots = tuple(Cause(name) for name in explained_by.split())
-    return Entry(
+    return CauseEntry(
         means,
         advice,
         roots,

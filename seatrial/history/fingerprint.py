@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seatrial.environment import looks_secret
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.logs import printable
 
 if TYPE_CHECKING:
@@ -33,10 +34,10 @@ _SEEN = "seen"
 _PER_NODE = ("system ", "version ")
 _KINDS = ("module", "version", "system", "image", "package", "build", "env", "modulefile", "modulefile-text")
 _SPELLING = {"cuda": "CUDA", "cudnn": "cuDNN", "nccl": "NCCL", "rccl": "RCCL", "rocm": "ROCm", "mpi": "MPI"}
-_CENTRAL = re.compile(r"tensorflow|horovod|torch|keras|numpy|protobuf|h5py|mpi4py|nvidia-|ml-dtypes")
+_KEY_PACKAGES = ("horovod", "numpy", "mpi4py", "nvidia-")
 # What the scheduler or a launcher sets anew for each job or rank.
 _VOLATILE = re.compile(
-    r"(CUDA|HIP|ROCR)_VISIBLE_DEVICES|TF_CONFIG|HOROVOD_(\w*RANK|\w*SIZE|HOSTNAME|\w*RENDEZVOUS\w*|START_TIMEOUT)"
+    r"(CUDA|HIP|ROCR)_VISIBLE_DEVICES|HOROVOD_(\w*RANK|\w*SIZE|HOSTNAME|\w*RENDEZVOUS\w*|START_TIMEOUT)"
     r"|OMPI_MCA_(orte|ess|pmix|plm|initial_wdir|shmem_RUNTIME|num_procs|mpi_oversubscribe)\w*|\w*_(PORT|UUID|COMM_ID)"
 )
 _PASSWORD_IN_URL = re.compile(r"(?<![^/@\s])[^/@:\s]*:[^/@\s]*@")
@@ -71,7 +72,7 @@ def label(key: str) -> str:
 
 
 def observe(result: JobResult, *, login: bool = False) -> dict[str, str]:
-    """What one job saw of its stack, however far it got. The login node speaks only for the software."""
+    """Make the fingerprint of what one job saw, however far it got. The login node speaks only for the software."""
     seen = merge([_script(result.notes), *(_rank(rank) for rank in result.ranks)])
     if login:
         seen = {key: value for key, value in seen.items() if not key.startswith((_SEEN, "system ", "env "))}
@@ -87,7 +88,7 @@ def observe(result: JobResult, *, login: bool = False) -> dict[str, str]:
 
 
 def merge(parts: Sequence[Fingerprint]) -> dict[str, str]:
-    """One fingerprint from those of several ranks or jobs."""
+    """Make one fingerprint from those of several ranks or jobs."""
     values: dict[str, set[str]] = defaultdict(set)
     for part in parts:
         for key, value in part.items():
@@ -117,13 +118,13 @@ def with_modulefile_digests(fingerprint: Fingerprint) -> dict[str, str]:
 
 
 def entries(fingerprint: Fingerprint) -> list[tuple[str, str]]:
-    """Labels and values for people, the most telling first."""
+    """List a fingerprint's labels and values for people, the most telling first."""
     keys = sorted((key for key in fingerprint if not key.startswith((_SEEN, "modulefile-text"))), key=_importance)
     return list(dict.fromkeys((label(key), fingerprint[key]) for key in keys))
 
 
 def differences(before: Fingerprint, after: Fingerprint) -> list[Change]:
-    """The most telling first, and each once."""
+    """List the changes between two fingerprints, the most telling first, and each once."""
     if before == after:
         return []
     changes = [
@@ -143,7 +144,7 @@ def differences(before: Fingerprint, after: Fingerprint) -> list[Change]:
 
 
 def unseen(before: Fingerprint, after: Fingerprint) -> str:
-    """What the later run did not get as far as, if anything."""
+    """Name the stage that the later run did not reach and the earlier one did. Empty if there is none."""
     stages = (
         (f"{_SEEN} module", "loading its modules"),
         ("version Python", "Python"),
@@ -170,9 +171,18 @@ def _differs(key: str, before: Fingerprint, after: Fingerprint) -> bool:
 
 def _importance(key: str) -> tuple[int, bool, str]:
     kind, _, name = key.partition(" ")
-    if kind == "package" and not _CENTRAL.match(name):
+    if kind == "package" and not _is_key_package(name):
         return _KINDS.index("env"), True, name
     return _KINDS.index(kind) if kind in _KINDS else len(_KINDS), False, name
+
+
+def _is_key_package(name: str) -> bool:
+    own = (start for each in FRAMEWORKS.values() for start in (each.name, *each.key_packages))
+    return name.startswith((*_KEY_PACKAGES, *own))
+
+
+def _is_volatile(name: str) -> bool:
+    return bool(_VOLATILE.fullmatch(name)) or any(name in each.volatile_variables for each in FRAMEWORKS.values())
 
 
 def _script(notes: Mapping[str, str]) -> dict[str, str]:
@@ -220,10 +230,12 @@ def _rank(rank: Rank) -> dict[str, str]:
 
 
 def _flatten(kind: str, values: Any) -> Iterable[tuple[str, str]]:
-    for name, value in values.items() if isinstance(values, Mapping) else ():
+    if not isinstance(values, Mapping):
+        return
+    for name, value in values.items():
         if value is None or (kind in ("env", "build") and looks_secret(name)):
             continue
-        if kind == "env" and _VOLATILE.fullmatch(name):
+        if kind == "env" and _is_volatile(name):
             continue
         if isinstance(value, Mapping):
             yield from _flatten(kind, {f"{name}.{inner}": item for inner, item in value.items()})
@@ -240,7 +252,7 @@ def _bounded(value: str) -> str:
 
 
 def _contrast(before: str, after: str) -> tuple[str, str]:
-    """Of two long search paths, only the entries that differ."""
+    """Shorten two values for a message. Of two long search paths, only the entries that differ stay."""
     old, new = before.split(":"), after.split(":")
     if max(len(before), len(after)) > 60 and set(old) & set(new) and set(old) != set(new):
         before = ":".join(["...", *(entry for entry in old if entry not in new)])

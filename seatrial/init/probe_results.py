@@ -8,16 +8,17 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from seatrial.assertions.gpu_tools import Gpu, read_tool
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import Draft, GpusDraft, NodeDraft, StackDraft
-from seatrial.init.probe import Report
+from seatrial.init.probe import ProbeReport
 from seatrial.init.software import name_after
 from seatrial.site.variables import escape
 
 Found = dict[str, Any]
 
 
-def fill_in(draft: Draft, reports: Sequence[Report]) -> bool:
-    """Returns whether every probe told all that it was to."""
+def fill_in(draft: Draft, reports: Sequence[ProbeReport]) -> bool:
+    """Write what the probes found into the draft. Returns whether every probe told all that it was asked."""
     by_name = {report.node_type: report for report in reports}
     complete = True
     for node in draft.node_types:
@@ -88,7 +89,7 @@ def _fill_gpus(node: NodeDraft, vendor: Literal["nvidia", "amd"], seen: Sequence
 
 
 def _keep_a_node_type_for_each_stack(draft: Draft) -> None:
-    """Where Slurm claims GPUs that do not exist, the node type is commented out, unless a stack has no other."""
+    """Comment out each node type whose GPUs do not exist, unless a stack has no other."""
     absent = [node for node in draft.node_types if node.commented_out]
     for stack in draft.stacks:
         if not any(map(stack.runs_on, draft.node_types)):
@@ -102,7 +103,7 @@ def _keep_a_node_type_for_each_stack(draft: Draft) -> None:
         stack.node_types = [name for name in stack.node_types if name not in off]
 
 
-def _fill_stack(stack: StackDraft, reports: Sequence[Report]) -> bool:
+def _fill_stack(stack: StackDraft, reports: Sequence[ProbeReport]) -> bool:
     failures = [(report.node_type, report.failures[stack.name]) for report in reports if stack.name in report.failures]
     for node_type, why in failures:
         stack.todo("modules", f"On {node_type} the probe could not start this stack's Python: {why}")
@@ -113,7 +114,7 @@ def _fill_stack(stack: StackDraft, reports: Sequence[Report]) -> bool:
     present = [name for each in found for name in (*each["versions"], *each["errors"])]
     # A module's name promises its package. Other names are only guesses, which the probe replaces.
     promised = [name for name in stack.packages if any(name in module.lower() for module in stack.modules)]
-    names = dict.fromkeys([*promised, *present]) if {"tensorflow", "torch"} & set(present) else stack.packages
+    names = dict.fromkeys([*promised, *present]) if FRAMEWORKS.keys() & present else stack.packages
     stack.probed()
     stack.packages, complete = {}, not failures
     for name in names:

@@ -18,9 +18,10 @@ from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 from seatrial.record import CaseRecord, MetricRecord, RunRecord
 from seatrial.reports import nodes, plots, trends
-from seatrial.reports.headline import LOCAL_NODES, counted, headline
+from seatrial.reports.headline import LOCAL_NODES, headline
 from seatrial.reports.root_causes import root_causes
 from seatrial.reports.scaling import scaling_tables
+from seatrial.text import counted
 
 MOST = {"roots": 20, "failures": 100, "rows": 300, "targets": 40, "plots": 6, "tables": 40, "speeds": 200, "notes": 50}
 """How many of each the page shows. Red ones come first, and the page says how many it left out."""
@@ -29,7 +30,7 @@ _RANK = {"failure": 0, "error": 1, "skipped": 2, "passed": 3}
 
 
 @dataclass(frozen=True)
-class Grid:
+class OutcomeGrid:
     targets: list[str]
     rows: list[tuple[str, dict[str, CaseRecord]]]
     left_out: int
@@ -91,13 +92,13 @@ def _duration(record: RunRecord) -> str:
 
 
 def _slow_first(pair: tuple[CaseRecord, MetricRecord]) -> tuple[bool, bool]:
-    """And last, those whose baseline is still learning."""
+    """Sort the speeds that regressed first, and those whose baseline is still learning last."""
     metric = pair[1]
     return not metric.regressed, metric.baseline is None or metric.baseline.level is None
 
 
 def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
-    """One check for each job that has curves."""
+    """Pick one check for each job that has learning curves."""
     by_job: dict[str, CaseRecord] = {}
     for case in cases:
         if any(case.curves.values()):
@@ -105,7 +106,7 @@ def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
     return list(by_job.values())
 
 
-def _grid(record: RunRecord) -> Grid:
+def _grid(record: RunRecord) -> OutcomeGrid:
     rows: dict[str, dict[str, CaseRecord]] = {}
     for case in record.cases:
         label = _row_label(case)
@@ -117,11 +118,13 @@ def _grid(record: RunRecord) -> Grid:
     shown = [(label, cells) for label, cells in rows.items() if not cells.keys().isdisjoint(targets)]
     if len(shown) > MOST["rows"]:
         shown = sorted(shown, key=lambda row: min(_RANK[case.outcome] for case in row[1].values()))[: MOST["rows"]]
-    return Grid(targets, shown, len(record.cases) - sum(target in cells for _, cells in shown for target in targets))
+    return OutcomeGrid(
+        targets, shown, len(record.cases) - sum(target in cells for _, cells in shown for target in targets)
+    )
 
 
 def _row_label(case: CaseRecord) -> str:
-    """test_throughput[tf@gpu/resnet/2n] is "throughput, resnet, 2 nodes" in the column tf@gpu."""
+    """Label a check's row: test_throughput[tf@gpu/resnet/2n] is "throughput, resnet, 2 nodes" in the column tf@gpu."""
     function, _, parameters = case.name.removesuffix("]").partition("[")
     parts = [unquote(part.strip("-")) for part in parameters.replace(case.target, "", 1).split("/")]
     words = [counted(int(part[:-1]), "node") if re.fullmatch(r"[0-9]{1,9}n", part) else part for part in parts]

@@ -13,14 +13,14 @@ _OF_THE_CLUSTER = (Cause.INTERRUPTED, Cause.SCHEDULER_UNAVAILABLE, Cause.WORKDIR
 
 
 @dataclass(frozen=True)
-class Root:
+class RootCause:
     cases: list[CaseRecord]
     echoes: list[CaseRecord]
     """Skipped checks that would only have repeated it."""
 
 
-def root_causes(record: RunRecord) -> list[Root]:
-    """Failures of the stack come before checks that could not be made."""
+def root_causes(record: RunRecord) -> list[RootCause]:
+    """Group the red checks by root cause. Failures of the stack come before checks that could not be made."""
     groups: dict[tuple[Cause | None, str], list[CaseRecord]] = {}
     echoes: dict[str, list[CaseRecord]] = {}
     for case in record.cases:
@@ -29,11 +29,11 @@ def root_causes(record: RunRecord) -> list[Root]:
         elif case.echo_of:
             echoes.setdefault(case.echo_of, []).append(case)
     return [
-        Root(cases, [echo for case in cases for echo in echoes.get(case.id, ())])
+        RootCause(cases, [echo for case in cases for echo in echoes.get(case.id, ())])
         for cases in sorted(groups.values(), key=lambda cases: cases[0].outcome == "error")
     ]
 
 
 def _root(case: CaseRecord) -> tuple[Cause | None, str]:
-    """The same words about another rank or node tell of the same root."""
+    """Make the key that groups a red check. The same words about another rank or node tell of the same root."""
     return case.cause, "" if case.cause in _OF_THE_CLUSTER else _PLACE.sub("", case.summary)

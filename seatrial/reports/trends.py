@@ -1,4 +1,4 @@
-"""Where the marks of a speed's trend line go. The page has hundreds of these, too many for matplotlib."""
+"""Placing the marks of a speed's trend line. The page has hundreds of these, too many for matplotlib."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _MARGIN = 6
 
 
 @dataclass(frozen=True)
-class Dot:
+class TrendDot:
     x: float
     y: float
     point: TrendPoint
@@ -19,14 +19,14 @@ class Dot:
 
 @dataclass(frozen=True)
 class TrendLine:
-    dots: list[Dot]
+    dots: list[TrendDot]
     level: float | None
     band: tuple[float, float] | None
     """Its top and its height."""
 
 
 def trend_line(metric: MetricRecord) -> TrendLine | None:
-    """One step a run, the newest at the right. The band is as wide on the good side as on the bad."""
+    """Place a dot for each run, the newest at the right. The band is as wide on the good side as on the bad."""
     if len(metric.trend) < 2:
         return None
     level, limit = (metric.baseline.level, metric.baseline.limit) if metric.baseline else (None, None)
@@ -41,6 +41,8 @@ def trend_line(metric: MetricRecord) -> TrendLine | None:
         return round(HEIGHT - _MARGIN - share * (HEIGHT - 2 * _MARGIN), 1)
 
     step = (WIDTH - 2 * _MARGIN) / (len(metric.trend) - 1)
-    dots = [Dot(round(_MARGIN + index * step, 1), y(point.value), point) for index, point in enumerate(metric.trend)]
+    dots = [
+        TrendDot(round(_MARGIN + index * step, 1), y(point.value), point) for index, point in enumerate(metric.trend)
+    ]
     band = (y(edges[1]), round(y(edges[0]) - y(edges[1]), 1)) if edges else None
     return TrendLine(dots, None if level is None else y(level), band)

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from seatrial.bundled import bundled
 from seatrial.files import state_home
-from seatrial.site.building import Builder
 from seatrial.site.coverage import judge_coverage
-from seatrial.site.document import Mapping, parse
-from seatrial.site.grammar import site_rule
 from seatrial.site.model import Limits, Site, Target
 from seatrial.site.modules import expand_patterns
-from seatrial.site.overrides import apply_sets, apply_swaps
+from seatrial.site.parsing.file_text import read_text
+from seatrial.site.parsing.grammar import site_rule
+from seatrial.site.parsing.model_builder import ModelBuilder
+from seatrial.site.parsing.overrides import apply_sets, apply_swaps
+from seatrial.site.parsing.settings import SettingGroup, extend
+from seatrial.site.parsing.settings_reader import SettingsReader
+from seatrial.site.parsing.targets import TargetSource, build_targets
+from seatrial.site.parsing.yaml_tree import YamlMapping, parse
 from seatrial.site.problems import Place, Problems, SiteError, shown, suggestion
-from seatrial.site.reader import Reader
-from seatrial.site.settings import Group, extend
-from seatrial.site.targets import Placed, build_targets
-from seatrial.site.text import read_text
 from seatrial.site.values import usable_workdir
 
 MAX_EXTENDS = 16
@@ -42,11 +42,13 @@ def load_site(
     variables: set[str] = set()
     site = apply_sets(_read_chain([path], problems, variables), sets, problems, variables)
     site = apply_swaps(site, swaps, problems)
-    fields = Builder(problems).fields(site, site_rule(), skip=("node_types", "stacks", "sbatch", "checks", "scripts"))
+    fields = ModelBuilder(problems).fields(
+        site, site_rule(), skip=("node_types", "stacks", "sbatch", "checks", "scripts")
+    )
     if not site.group("stacks").groups() and not site.group("scripts").groups() and not problems.faulty_keys():
         problems.stop(site.place, "a site needs `stacks` or `scripts`")
-    placed = build_targets(site, problems)
-    judge_coverage(site, placed, problems)
+    sources = build_targets(site, problems)
+    judge_coverage(site, sources, problems)
     workdir = Path(fields.get("workdir") or state_home() / "runs").absolute()
     try:
         usable_workdir(str(workdir / path.stem))
@@ -54,8 +56,8 @@ def load_site(
         problems.add(site.place_of("workdir"), f"cannot keep runs in {workdir / path.stem}: {error}")
     if not path.stem.strip("."):
         problems.add(site.place, "a site is named after its file, and this name cannot be a folder's")
-    targets = _with_versions(placed, fields.get("pass_env", ()), problems)
-    selected = _select(targets, list(stacks), problems)
+    targets = _with_versions(sources, fields.get("pass_env", ()), problems)
+    selected, others = _select(targets, list(stacks), problems)
     problems.raise_any()
     return Site(
         name=path.stem,
@@ -66,7 +68,8 @@ def load_site(
         history=Path(fields.get("history") or state_home() / "history").absolute() / path.stem,
         pass_env=fields.get("pass_env", ()),
         limits=fields.get("limits", Limits()),
-        targets=selected,
+        targets=tuple(selected),
+        other_targets=tuple(others),
         variables=tuple(sorted(variables)),
         metrics_file=Path(fields["metrics_file"]) if "metrics_file" in fields else None,
         **{key: fields[key] for key in ("signatures", "sweep", "keep_runs", "notify") if key in fields},
@@ -74,7 +77,7 @@ def load_site(
 
 
 def find_site(name: str) -> Path:
-    """A file, else ./sites/NAME.yaml, else a bundled site."""
+    """Find a site's file: the path itself, else ./sites/NAME.yaml, else a bundled site."""
     folders = (Path("sites"), bundled("sites"))
     for path in (Path(os.path.expanduser(name)), *_named(name, folders)):
         if os.path.isfile(path):
@@ -93,21 +96,21 @@ def _nearest(name: str, folders: Iterable[Path]) -> str:
     return suggestion(Path(name).stem, sorted({path.stem for folder in folders for path in folder.glob("*.y*ml")}))
 
 
-def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> Group:
-    """The last file of the chain, over whatever it extends."""
+def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> SettingGroup:
+    """Read the last file of the chain, and lay it over whatever it extends."""
     path = chain[-1]
     try:
         node = parse(read_text(path), str(path))
     except SiteError as error:
         raise SiteError(f"{problems}\n{error}".lstrip("\n")) from error
     place = Place(str(path), node.line if node else 1)
-    if not isinstance(node, Mapping):
+    if not isinstance(node, YamlMapping):
         problems.stop(
             place, f"{'is not `key: value` lines' if node else 'is empty'}; a site needs `stacks` or `scripts`"
         )
-    group = Reader(str(path), os.path.abspath(path.parent), problems, variables).read(node, site_rule(), place)
-    assert isinstance(group, Group)
-    name = Builder(problems).value(group.entries.get("extends"), site_rule().fields["extends"])
+    group = SettingsReader(str(path), os.path.abspath(path.parent), problems, variables).read(node, site_rule(), place)
+    assert isinstance(group, SettingGroup)
+    name = ModelBuilder(problems).value(group.entries.get("extends"), site_rule().fields["extends"])
     if not name:
         if "extends" in problems.faulty_keys():
             problems.raise_any()
@@ -130,11 +133,11 @@ def _find_parent(name: str, child: Path) -> Path | None:
     return next((path for path in found if not path.samefile(child)), found[0] if found else None)
 
 
-def _with_versions(placed: Sequence[Placed], pass_env: Sequence[str], problems: Problems) -> list[Target]:
-    """Each target once for each version that its module patterns match."""
+def _with_versions(sources: Sequence[TargetSource], pass_env: Sequence[str], problems: Problems) -> list[Target]:
+    """Repeat each target once for each version that its module patterns match."""
     targets: dict[str, Target] = {}
     versions = {}
-    for each in placed:
+    for each in sources:
         stack, first = each.target.stack, each.target.node_type.modules
         try:
             if (stack.name, first) not in versions:
@@ -150,9 +153,15 @@ def _with_versions(placed: Sequence[Placed], pass_env: Sequence[str], problems: 
     return list(targets.values())
 
 
-def _select(targets: list[Target], wanted: list[str], problems: Problems) -> tuple[Target, ...]:
+def _select(targets: list[Target], wanted: list[str], problems: Problems) -> tuple[list[Target], list[Target]]:
+    """Part the targets into those of the wanted stacks, and the others. With no name, all are wanted."""
     known = dict.fromkeys(name for target in targets for name in (target.stack.origin, target.stack.name) if name)
     for name in wanted:
         if name not in known:
             problems.add(Place("--site-stack", key=name), f"the site has no such stack; {suggestion(name, known)}")
-    return tuple(target for target in targets if not wanted or {target.stack.origin, target.stack.name} & {*wanted})
+    selected: list[Target] = []
+    others: list[Target] = []
+    for target in targets:
+        is_wanted = not wanted or target.stack.origin in wanted or target.stack.name in wanted
+        (selected if is_wanted else others).append(target)
+    return selected, others

@@ -16,6 +16,7 @@ from typing import Literal
 
 from seatrial.environment import login_environment
 from seatrial.site.model import Stack
+from seatrial.text import natural_key
 
 TIME_LIMIT = 120
 MAX_VERSIONS = 100
@@ -34,7 +35,7 @@ class ModulesUnavailable(Exception):
 
 
 @dataclass(frozen=True)
-class Catalogue:
+class AvailableModules:
     system: Literal["Lmod", "Environment Modules"]
     modules: tuple[str, ...]
     """In the order of their versions."""
@@ -45,25 +46,25 @@ def is_pattern(module: str) -> bool:
     return "*" in module or "?" in module
 
 
-def available(stack: Stack, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()) -> Catalogue:
-    """What a fresh login could load, after the stack's purge and module paths and these modules."""
+def available(stack: Stack, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()) -> AvailableModules:
+    """List what a fresh login could load, after the stack's purge and module paths and these modules."""
     heading, listing = _after_loading("module -t avail", stack, loaded, pass_env)
     return read_listing(listing, "Lmod" if "Lmod" in heading else "Environment Modules")
 
 
 def loaded_by(modules: Sequence[str]) -> tuple[str, ...]:
-    """All that a fresh login has loaded after loading these."""
+    """List all that a fresh login has loaded after loading these modules."""
     listing = _after_loading('echo "$LOADEDMODULES"', Stack(), modules)[1]
     return tuple(filter(None, listing.strip().split(":")))
 
 
 def hidden_modules() -> tuple[str, ...]:
-    """All of Lmod's, also those that its hierarchy shows only once others are loaded."""
+    """List all of Lmod's modules, also those that its hierarchy shows only once others are loaded."""
     return read_listing(_after_loading("module -t spider")[1], "Lmod").modules
 
 
 def parents_of(module: str) -> tuple[str, ...]:
-    """One set of modules after which Lmod offers this one."""
+    """Find one set of modules after which Lmod offers this one."""
     listing = _after_loading(f"module spider {shlex.quote(module)}")[1]
     found = re.search(r"You will need to load all.*?available\s+to\s+load\.\s*([^\n]+)", listing, re.S)
     return tuple(found[1].split()) if found else ()
@@ -72,7 +73,7 @@ def parents_of(module: str) -> tuple[str, ...]:
 def _after_loading(
     command: str, stack: Stack | None = None, loaded: Sequence[str] = (), pass_env: Sequence[str] = ()
 ) -> tuple[str, str]:
-    """A line that says whether it is Lmod, and the command's output. Raises ModulesUnavailable."""
+    """Load modules and run a command. Returns a line that tells Lmod, and the output. Raises ModulesUnavailable."""
     stack = stack or Stack()
     lines = [FIND_MODULE, f"type module >/dev/null 2>&1 || {{ echo; echo {_MARK} none; exit; }}"]
     # The profile may have overwritten them.
@@ -96,7 +97,7 @@ def _after_loading(
     return heading, listing
 
 
-def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -> Catalogue:
+def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -> AvailableModules:
     """Reads `module -t avail`, leaving out its folders and aliases."""
     modules, defaults = set(), set()
     for line in re.sub(r"\x1b\[[0-9;]*m", "", listing).splitlines():
@@ -105,11 +106,11 @@ def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -
             modules.add(match[1])
             if "default" in (match[2] or ""):
                 defaults.add(match[1])
-    return Catalogue(system, tuple(sorted(modules, key=_version_order)), frozenset(defaults))
+    return AvailableModules(system, tuple(sorted(modules, key=natural_key)), frozenset(defaults))
 
 
 def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str]) -> list[Stack]:
-    """One stack for each installed match, named STACK-VERSION. Raises ValueError if a pattern matches nothing."""
+    """Make a stack, named STACK-VERSION, of each installed match. Raises ValueError if a pattern matches nothing."""
     index = next((index for index, module in enumerate(stack.modules) if is_pattern(module)), None)
     if index is None:
         return [stack]
@@ -132,10 +133,6 @@ def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str])
         changes = {"name": name, "origin": stack.origin or stack.name, "modules": (*before, module, *after)}
         stacks += expand_patterns(stack.model_copy(update=changes), first, pass_env)
     return stacks
-
-
-def _version_order(module: str) -> list[str | int]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", module))]
 
 
 def _login_shell(script: str, pass_env: Sequence[str]) -> str:

@@ -53,12 +53,13 @@ class Problems:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The end of a message about a word that is not known: the nearest one, or else what there is."""
+    """Word the end of a message about an unknown word: the nearest known one, or else all that there are."""
     names = {name.lower(): name for name in known}
     if close := difflib.get_close_matches(word[:100].lower(), names, n=1):
         return f"did you mean {names[close[0]]}?"
     listed = list(names.values())
-    return f"choose from {', '.join(listed[:25])}{', ...' * (len(listed) > 25)}" if listed else "there are none"
+    more = ", ..." if len(listed) > 25 else ""
+    return f"choose from {', '.join(listed[:25])}{more}" if listed else "there are none"
 
 
 def shown(text: str) -> str:

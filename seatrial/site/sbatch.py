@@ -6,7 +6,7 @@ import difflib
 import re
 from functools import cache
 
-from seatrial.site.values import COUNT, TIME_LIMIT, Keys, Kind, yes_or_no
+from seatrial.site.values import COUNT, TIME_LIMIT, KeyFormat, ValueKind, yes_or_no
 
 
 def _names(text: str) -> frozenset[str]:
@@ -63,7 +63,7 @@ OWNED = {
 
 
 def full_name(typed: str) -> str:
-    """The long option that sbatch would take this one for. Raises ValueError if it would take none."""
+    """Find the long option that sbatch would take this one for. Raises ValueError if it would take none."""
     bare = typed.lstrip("-\u2013\u2014")
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", bare):
         raise ValueError("not the name of an sbatch option; write `name: value`, or `name: true` for a flag")
@@ -102,28 +102,28 @@ def _switch_or_text(text: str) -> str | bool:
 
 
 def _text(text: str) -> str | bool:
-    """`no` may be an account, but `false` and the empty text leave the option out."""
+    """Read an option's value. `no` may be an account, but `false` and the empty text leave the option out."""
     if text.lower() == "true":
         raise ValueError("this option is not a flag")
     return False if text.lower() in ("", "false") else text
 
 
-def _spelt(yes: str, no: str) -> Kind:
-    return Kind("true or false", lambda text: text if text in (yes, no) else yes if _switch(text) else no)
+def _spelt(yes: str, no: str) -> ValueKind:
+    return ValueKind("true or false", lambda text: text if text in (yes, no) else yes if _switch(text) else no)
 
 
 _SPECIAL = {
-    "cpus-per-task": Kind(COUNT.expected, lambda text: _text(text) and str(COUNT.parse(text))),
+    "cpus-per-task": ValueKind(COUNT.expected, lambda text: _text(text) and str(COUNT.parse(text))),
     "time": TIME_LIMIT,
     "time-min": TIME_LIMIT,
     "kill-on-invalid-dep": _spelt("yes", "no"),
     "wait-all-nodes": _spelt("1", "0"),
 }
-_FLAG = Kind("true or false", _switch)
-_TEXT = Kind("one line of text", _text)
-ANY_VALUE = Kind("one line of text, or true for a flag", _switch_or_text)
-OPTION_NAMES = Keys(_allowed_name, bare="true")
+_FLAG = ValueKind("true or false", _switch)
+_TEXT = ValueKind("one line of text", _text)
+ANY_VALUE = ValueKind("one line of text, or true for a flag", _switch_or_text)
+OPTION_NAMES = KeyFormat(_allowed_name, bare="true")
 
 
-def kind_of(option: str) -> Kind:
+def kind_of(option: str) -> ValueKind:
     return _SPECIAL.get(option) or (_FLAG if option in FLAGS else _TEXT if option in _VALUE else ANY_VALUE)

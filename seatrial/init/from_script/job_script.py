@@ -1,4 +1,4 @@
-"""A draft from a job script, which is read and never run."""
+"""Drafting a site file from a job script, which is read and never run."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 
 from seatrial.environment import looks_secret
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import ContainerDraft, Draft, LeftOut, StackDraft
-from seatrial.init.from_script.body import MAX_WORDS, Body, TooLarge, read_body
+from seatrial.init.from_script.body import MAX_WORDS, ScriptBody, ScriptTooLarge, read_body
 from seatrial.init.from_script.launch import Launch
 from seatrial.init.from_script.options import Option, directives
 from seatrial.init.from_script.resources import GPU_OPTIONS, LAYOUT, PLACEHOLDER, apply_resources
@@ -16,9 +17,9 @@ from seatrial.init.from_script.shell import ShellError, statements
 from seatrial.init.from_script.steps import export_step, place
 from seatrial.init.from_script.words import Word
 from seatrial.init.gpus import vendor_of
-from seatrial.init.software import frameworks_in, name_after
+from seatrial.init.software import likeliest_framework, name_after, packages_in
+from seatrial.site.parsing.file_text import read_text
 from seatrial.site.problems import SiteError
-from seatrial.site.text import read_text
 
 MAX_CHARACTERS = 2**18
 
@@ -28,7 +29,7 @@ _ALWAYS_SET = re.compile(r"SLURM\w*|HOME|USER|\w*PATH|HOSTNAME|RANDOM|UID")
 
 
 def from_job_script(path: Path) -> Draft:
-    """Raises SiteError."""
+    """Draft a site with one node type and one stack from a job script. Raises SiteError."""
     text = read_text(path).replace("\xa0", " ")
     if len(text) > MAX_CHARACTERS:
         raise SiteError(f"{path}: is longer than the limit of {MAX_CHARACTERS:,} characters for a job script")
@@ -41,7 +42,7 @@ def from_job_script(path: Path) -> Draft:
         body = read_body(found, path.absolute().parent)
     except ShellError as error:
         raise SiteError(f"{path}:{error.line}: {error}, so bash could not run this script") from error
-    except TooLarge as error:
+    except ScriptTooLarge as error:
         raise SiteError(f"{path}: has more than the limit of {error}") from error
     lines = list(directives(text))
     options = [line for line in lines if isinstance(line, Option)]
@@ -57,7 +58,7 @@ def from_job_script(path: Path) -> Draft:
     return draft
 
 
-def _stack(options: list[Option], body: Body, draft: Draft) -> StackDraft:
+def _stack(options: list[Option], body: ScriptBody, draft: Draft) -> StackDraft:
     stack = StackDraft("python")
     if body.launch:
         _apply_launch(body.launch, stack, draft)
@@ -84,7 +85,7 @@ def _stack(options: list[Option], body: Body, draft: Draft) -> StackDraft:
     return stack
 
 
-def _apply_export(option: Option, body: Body, draft: Draft) -> None:
+def _apply_export(option: Option, body: ScriptBody, draft: Draft) -> None:
     steps = []
     for entry in str(option.value).split(","):
         name, equals, value = entry.partition("=")
@@ -100,7 +101,7 @@ def _apply_export(option: Option, body: Body, draft: Draft) -> None:
 
 def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
     def usable(key: str, *words: Word) -> bool:
-        """These keys expand on the login node."""
+        """Tell whether the words can stand under a key, which expands on the login node, and note it if not."""
         names = {name for word in words for name in word.names}
         text = " ".join(map(str, words))
         if any(word.has_code for word in words) or any(map(_OF_THE_JOB.fullmatch, names)):
@@ -120,7 +121,8 @@ def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
             elif option.name not in (*LAYOUT, *GPU_OPTIONS) and usable("launcher", word):
                 stack.launcher.append(word.for_site)
         for words in launch.mpi_options:
-            stack.launcher += [word.for_site for word in words] if usable("launcher", *words) else []
+            if usable("launcher", *words):
+                stack.launcher += [word.for_site for word in words]
     elif not launch.launcher and not launch.spawns:
         stack.launcher = ["none"]
     if container := launch.container:
@@ -145,23 +147,25 @@ def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
         stack.todo("launcher", "The script asks for several tasks and names no launcher, so plain srun is used.")
 
 
-def _guess_packages(stack: StackDraft, body: Body, options: list[Option]) -> None:
+def _guess_packages(stack: StackDraft, body: ScriptBody, options: list[Option]) -> None:
     launch = body.launch or Launch(0)
     installed = Path(os.path.expandvars(stack.venv or stack.conda or "/none")).glob("lib/python*/site-packages/*-info")
     clues = [
         " ".join(entry.name.partition("-")[0] for entry in installed),
         " ".join([*stack.modules, stack.container.image if stack.container else "", *stack.launcher]),
         " ".join(str(option) for option in options if option.name in ("uenv", "environment", "container-image")),
-        " ".join([*(step.shell for step in body.steps), *map(str, launch.program), "torch" * launch.spawns]),
+        " ".join([*(step.shell for step in body.steps), *map(str, launch.program)]),
     ]
-    found = frameworks_in(" ".join(clues[:3]))
-    if not {"tensorflow", "torch"} & set(found):
-        found = frameworks_in(" ".join(clues))
-    if {"tensorflow", "torch"} & set(found):
+    if launch.spawns:
+        clues.append("torchrun")  # The other programs that spawn ranks are built on it.
+    found = packages_in(" ".join(clues[:3]))
+    if not FRAMEWORKS.keys() & found:
+        found = packages_in(" ".join(clues))
+    if FRAMEWORKS.keys() & found:
         why = "These are guessed from names in the script. Check them and give versions, or let --probe find both."
     else:
-        found = ["tensorflow", *found]
-        why = "Nothing in the script names a framework, so tensorflow is a guess. Correct it, or let --probe look."
+        found = [likeliest_framework().name, *found]
+        why = f"Nothing in the script names a framework, so {found[0]} is a guess. Correct it, or let --probe look."
     stack.packages = dict.fromkeys(found, "any")
     stack.name = name_after(found)
     stack.todo("packages", why, until_probed=True)

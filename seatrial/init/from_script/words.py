@@ -29,14 +29,14 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Code:
+class ShellCode:
     text: str
 
     def __str__(self) -> str:
         return self.text
 
 
-Part = str | Variable | Code
+Part = str | Variable | ShellCode
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Word:
 
     @property
     def has_code(self) -> bool:
-        return any(isinstance(part, Code) for part in self.parts)
+        return any(isinstance(part, ShellCode) for part in self.parts)
 
     @property
     def names(self) -> set[str]:
@@ -65,7 +65,7 @@ class Word:
 
     @property
     def for_site(self) -> str:
-        """As a site file spells it."""
+        """The word as a site file spells it."""
         return "".join(escape(part) if isinstance(part, str) else str(part) for part in self.parts)
 
     @property
@@ -82,24 +82,24 @@ class Word:
         return [Word.of(*piece) for piece in pieces]
 
     def after(self, count: int) -> Word:
-        """Without its first characters, which must be text."""
+        """Drop the word's first characters, which must be text."""
         return Word.of(str(self.parts[0])[count:], *self.parts[1:]) if self.parts else self
 
 
 def mentions(text: str) -> set[str]:
-    """In arithmetic a name needs no dollar sign."""
+    """Name the variables that shell code reads. In arithmetic a name needs no dollar sign."""
     sums = " ".join(re.findall(r"\(\((.{0,200}?)\)\)", text))
     return {*_MENTION.findall(text), *re.findall(r"[A-Za-z_]\w*", sums, re.A)}
 
 
 def value_of(typed: str, known: Mapping[str, Word]) -> Word:
-    """The right side of an assignment, with the known variables filled in."""
+    """Read the right side of an assignment, with the known variables filled in."""
     typed = re.sub(r"(?<=:)~(?=/)", "${HOME}", typed) if "'" not in typed and '"' not in typed else typed
     return Word.of(*(part for part in _parts(typed, known, split=False) if part is not None))
 
 
 def arguments(typed: Iterable[str], known: Mapping[str, Word]) -> list[Word]:
-    """A command's words. A known variable outside quotes may give several, or none."""
+    """Read a command's words. A known variable outside quotes may give several, or none."""
     words = []
     for each in typed:
         for is_gap, parts in groupby(_parts(each, known, split=True), key=lambda part: part is None):
@@ -109,9 +109,9 @@ def arguments(typed: Iterable[str], known: Mapping[str, Word]) -> list[Word]:
 
 
 def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Part | None]:
-    """None stands for a gap between two words."""
+    """Split a typed word into text, variables and code. None stands for a gap between two words."""
     if typed.startswith(("(", "<(", ">(")):
-        yield Code(typed)
+        yield ShellCode(typed)
         return
     position, quoted, room = 0, False, MAX_WORD
     if typed == "~" or typed.startswith("~/"):
@@ -139,16 +139,16 @@ def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Pa
             if name not in known:
                 yield Variable(name, default)
             elif (room := room - len(str(known[name]))) < 0:
-                yield Code(variable[0])
+                yield ShellCode(variable[0])
             else:
                 parts = known[name].parts or ((default,) if default else ())
                 yield from _fields(parts) if split and not quoted else parts
-        elif letter == "`" or typed.startswith(("$(", "${", *(() if quoted else ("$'",))), start):
-            position = closing(typed, start + (letter == "$"))
-            yield Code(typed[start:position])
+        elif letter == "`" or typed.startswith(("$(", "${") if quoted else ("$(", "${", "$'"), start):
+            position = closing(typed, start + 1 if letter == "$" else start)
+            yield ShellCode(typed[start:position])
         elif letter == "$" and re.match(r"[0-9@*#?$!-]", typed[position:]):
             position += 1
-            yield Code(typed[start:position])
+            yield ShellCode(typed[start:position])
         else:
             yield letter
 

@@ -16,7 +16,7 @@ _OUT_OF_USE = re.compile(r"(?<!POWERED_)(?<!POWERING_)(?<!POWER_)DOWN|DRAIN|FAIL
 
 
 @dataclass(frozen=True)
-class Node:
+class ClusterNode:
     partitions: tuple[str, ...]
     cpus: int
     """That jobs can have."""
@@ -27,7 +27,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Access:
+class AccessList:
     """A partition's Allow and Deny lists for accounts, QOS or groups."""
 
     allowed: tuple[str, ...] = ()
@@ -42,15 +42,17 @@ class Access:
 class Partition:
     name: str
     default: bool
-    closed: str
-    """Why it takes no ordinary job of one node; empty if it does."""
+    nodes: int
+    min_nodes: int
     max_nodes: int | None
-    max_cpus: int | None
-    """A node."""
     max_minutes: int | None
-    accounts: Access
-    qos: Access
-    groups: Access
+    max_cpus: int | None = None
+    """On each node."""
+    closed: str = ""
+    """Why it takes no ordinary job of one node; empty if it does."""
+    accounts: AccessList = AccessList()
+    qos: AccessList = AccessList()
+    groups: AccessList = AccessList()
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,11 @@ class Association:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ClusterSurvey:
     cluster: str
     version: str
     partitions: tuple[Partition, ...]
-    nodes: tuple[Node, ...]
+    nodes: tuple[ClusterNode, ...]
     associations: tuple[Association, ...] = ()
     default_account: str = ""
     accounts_unknown: str = ""
@@ -76,8 +78,8 @@ class Survey:
     default_mpi: str = ""
 
 
-def survey() -> Survey:
-    """Raises Unreachable."""
+def survey() -> ClusterSurvey:
+    """Ask Slurm for its partitions, nodes and MPI types, and for this user's accounts. Raises Unreachable."""
     client = Client()
     settings = dict(re.findall(r"^(\w+) += (.*)$", _ask(client, "scontrol", "show", "config"), re.M))
     cluster, user = settings.get("ClusterName", ""), user_name()
@@ -97,7 +99,7 @@ def survey() -> Survey:
         mpi_types = parse_mpi_types(f"{answer.out}\n{answer.err}")
     except Unreachable:
         mpi_types = ()
-    return Survey(
+    return ClusterSurvey(
         cluster,
         settings.get("SLURM_VERSION", ""),
         partitions,
@@ -111,17 +113,19 @@ def survey() -> Survey:
 
 
 def parse_partitions(out: str) -> tuple[Partition, ...]:
-    """From `scontrol --oneliner show partition`."""
+    """Read the output of `scontrol --oneliner show partition`."""
     return tuple(
         Partition(
             fields["PartitionName"],
             fields.get("Default") == "YES",
-            _why_closed(fields),
+            _number(fields.get("TotalNodes")) or 0,
+            _number(fields.get("MinNodes")) or 0,
             _number(fields.get("MaxNodes")),
-            _number(fields.get("MaxCPUsPerNode")),
             parse_minutes(fields.get("MaxTime", "")),
+            _number(fields.get("MaxCPUsPerNode")),
+            _why_closed(fields),
             *(
-                Access(_names(fields.get(f"Allow{kind}", "")), _names(fields.get(f"Deny{kind}", "")))
+                AccessList(_names(fields.get(f"Allow{kind}", "")), _names(fields.get(f"Deny{kind}", "")))
                 for kind in ("Accounts", "Qos", "Groups")
             ),
         )
@@ -130,10 +134,10 @@ def parse_partitions(out: str) -> tuple[Partition, ...]:
     )
 
 
-def parse_nodes(out: str) -> tuple[Node, ...]:
-    """From `scontrol --oneliner show node`. CPUEfctv, from 22.05 on, leaves out the cores kept for the system."""
+def parse_nodes(out: str) -> tuple[ClusterNode, ...]:
+    """Read `scontrol --oneliner show node`. CPUEfctv, from 22.05 on, leaves out the cores kept for the system."""
     return tuple(
-        Node(
+        ClusterNode(
             _names(fields.get("Partitions", "")),
             _number(fields.get("CPUEfctv")) or _number(fields.get("CPUTot")) or 1,
             _gpus(fields.get("Gres", "")),
@@ -151,7 +155,7 @@ def parse_associations(out: str) -> tuple[Association, ...]:
 
 
 def parse_mpi_types(out: str) -> tuple[str, ...]:
-    """Up to 21.08 each line starts with `srun: `, and later ones with a tab."""
+    """Read `srun --mpi=list`. Up to 21.08 each line starts with `srun: `, and in later releases with a tab."""
     return tuple(dict.fromkeys(re.findall(r"^(?:srun: |\s+)(?:mpi/)?(\w+)[ \t]*$", out, re.M)))
 
 
@@ -163,7 +167,7 @@ def _ask(client: Client, program: str, *arguments: str) -> str:
 
 
 def _fields(line: str) -> dict[str, str]:
-    """The first of each name: free text, such as a node's Reason, comes last."""
+    """Read a line's NAME=VALUE pairs. The first of each name counts: free text, such as a Reason, comes last."""
     return dict(reversed(_FIELD.findall(line)))
 
 
@@ -176,7 +180,7 @@ def _number(text: str | None) -> int | None:
 
 
 def _gpus(gres: str) -> tuple[tuple[str, int], ...]:
-    """From the likes of `gpu:a100:4(S:0,1),shard:8`."""
+    """Count the GPUs of each type in a gres such as `gpu:a100:4(S:0,1),shard:8`."""
     counts: dict[str, int] = {}
     for entry in re.sub(r"\(.*?\)", "", gres).split(","):
         if match := re.fullmatch(r"gpu(?::([^:]+?))??(?::no_consume)?:(\d+)", entry):
