@@ -11,7 +11,7 @@ score: $(HARNESS)
 	.venv/bin/python tools/score_diagnosis.py '$(DATA)'
 
 drills: setup .stacks/tf2.9/.ready
-	.venv/bin/pytest tests/drills/long_drills.py tests/drills/test_quick_drills.py $(ARGS)
+	.venv/bin/pytest tests/drills --long $(ARGS)
 
 bench-diagnosis: $(HARNESS)
 	.venv/bin/python benchmarks/diagnosis.py

@@ -1,4 +1,4 @@
-"""The drills that CI runs. Each breaks one real thing on a practice cluster of its own."""
+"""The drills that take little time. Each breaks one real thing on a practice cluster of its own."""
 
 import os
 import shutil

@@ -73,12 +73,18 @@ def documents(rule):
     return st.integers(0, 7).flatmap(lambda draw: wrong if draw == 7 else right)
 
 
-def loads_or_is_refused(sites, content, **options):
+def loaded_or_refused(sites, content, **options):
+    """The site, or None if it was refused with errors that name their place."""
     try:
-        assert isinstance(sites.load(content, **options), Site)
+        site = sites.load(content, **options)
     except SiteError as error:
+        assert str(error)
         for line in str(error).splitlines():
             assert line.startswith((str(sites.folder), "--site-", "Stopped"))
+        return None
+    assert isinstance(site, Site)
+    assert site.targets
+    return site
 
 
 @seeded
@@ -93,34 +99,53 @@ def test_text_stays_text(sites, text):
         assert (target.stack.env, target.stack.setup, target.scripts[text].run) == ({"A": text}, (text,), text)
 
 
-@settings(seeded, max_examples=300)
-@given(documents(site_rule()), documents(site_rule()))
-def test_any_document_loads_or_is_refused(sites, parent, child):
-    with contextlib.suppress(TypeError):
-        parent = {"stacks": {"a": {"packages": "torch"}}, **parent}
-        child = {**child, "extends": "parent"}
-    sites.write(json.dumps(parent).encode(), "parent")
-    loads_or_is_refused(sites, json.dumps(child).encode())
+def test_any_document_loads_or_is_refused(sites):
+    loaded = set()
+
+    @settings(seeded, max_examples=300)
+    @given(documents(site_rule()), documents(site_rule()))
+    def load(parent, child):
+        with contextlib.suppress(TypeError):
+            parent = {"stacks": {"a": {"packages": "torch"}}, **parent}
+            child = {**child, "extends": "parent"}
+        sites.write(json.dumps(parent).encode(), "parent")
+        loaded.add(loaded_or_refused(sites, json.dumps(child).encode()) is not None)
+
+    load()
+    assert loaded == {True, False}
 
 
-@settings(seeded, max_examples=300)
-@given(
-    st.integers(0, 150),
-    st.integers(0, 5),
-    st.binary(max_size=3) | st.sampled_from([s.encode() for s in "&*!|>[{'\"\t\n-?%@"]),
-)
-def test_a_damaged_file_loads_or_is_refused(sites, start, length, junk):
+def test_a_damaged_file_loads_or_is_refused(sites):
     whole = b"sbatch: &s\n  time: 10:00\nstacks:\n  tf:\n    sbatch: *s\n    packages: [torch]\n    setup: |\n      x\n"
     whole += b'checks: {mnist: {min_accuracy: 95%}}\nworkdir: "/a\\u00e9"\n'
-    loads_or_is_refused(sites, whole[:start] + junk + whole[start + length :])
+    assert str(sites.load(whole).workdir) == "/a\u00e9"
+    loaded = set()
+
+    @settings(seeded, max_examples=300)
+    @given(
+        st.integers(0, 150),
+        st.integers(0, 5),
+        st.binary(max_size=3) | st.sampled_from([s.encode() for s in "&*!|>[{'\"\t\n-?%@"]),
+    )
+    def load(start, length, junk):
+        loaded.add(loaded_or_refused(sites, whole[:start] + junk + whole[start + length :]) is not None)
+
+    load()
+    assert loaded == {True, False}
 
 
-@seeded
-@given(
-    st.lists(st.sampled_from(["stacks", "tf", "checks", "mnist", "variants", "sbatch", "env", ""]), max_size=5), scalars
-)
-def test_any_site_set_loads_or_is_refused(sites, path, value):
-    loads_or_is_refused(sites, "", sets=[f"{'.'.join(path)}={value}"])
+def test_any_site_set_loads_or_is_refused(sites):
+    assert sites.target("", sets=["stacks.tf.env.tf=a"]).stack.env == {"tf": "a"}
+    keys = st.sampled_from(["stacks", "tf", "checks", "mnist", "variants", "sbatch", "env", ""])
+    loaded = set()
+
+    @seeded
+    @given(st.lists(keys, max_size=5), scalars)
+    def load(path, value):
+        loaded.add(loaded_or_refused(sites, "", sets=[f"{'.'.join(path)}={value}"]) is not None)
+
+    load()
+    assert False in loaded
 
 
 @seeded

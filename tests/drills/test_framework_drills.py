@@ -1,4 +1,7 @@
-"""The drills that only `make drills` runs: most take a whole suite of real TensorFlow jobs."""
+"""The drills that take real TensorFlow jobs, most of them a whole suite.
+
+`make test` has room for about five CPU-minutes of these. The others are marked `long`, and `make drills` runs them too.
+"""
 
 import contextlib
 import os
@@ -10,6 +13,8 @@ import pytest
 
 from tests.drills.drill import link_packages
 from tests.support.machine import ROOT, mpi_stack_path, program
+
+pytestmark = pytest.mark.stack
 
 FIREWALL = """
 table inet drill {
@@ -44,6 +49,7 @@ def local():
     return mpi_stack_path()
 
 
+@pytest.mark.long
 def test_healthy_five_times_running(drill):
     for _ in range(5):
         assert len(drill.expect(None).cases) >= 6
@@ -54,12 +60,14 @@ def test_numpy_2_under_an_old_tensorflow(drill, local, stack):
     drill.expect("abi-mismatch", "NumPy 2.")
 
 
+@pytest.mark.long
 def test_protobuf_4_under_an_old_tensorflow(drill, local, stack):
     link_packages(drill.install("tensorflow/2.9", stack("tf2.9")), local, "google", "protobuf*")
     drill.without_horovod("2.9")
     drill.expect("abi-mismatch", "protobuf")
 
 
+@pytest.mark.long
 def test_horovod_built_for_another_tensorflow(drill, local, stack):
     link_packages(drill.install("tensorflow/2.15", stack("newest")), local, "horovod*", "psutil*", "cloudpickle*")
     drill.stack(packages={"tensorflow": "any"})
@@ -84,6 +92,7 @@ def test_firewall_between_two_nodes(drill):
     drill.expect("network", "could not connect")
 
 
+@pytest.mark.long
 def test_proxy_variable_left_set(drill):
     drill.lab.add_profile("proxy", "export http_proxy=http://login:3128")
     drill.without_horovod("2.15")
