@@ -4,6 +4,7 @@ import re
 import shutil
 
 from tests.support.machine import ROOT
+from tests.support.own_checks import give_home
 
 # Slurm's steps keep to these ports, so that a firewall can let Slurm through, as a real one does.
 SLURM_PORTS = "SrunPortRange=61001-63000"
@@ -13,7 +14,7 @@ class Drill:
     """`site` starts as the bundled `lab`, which the healthy drill runs unchanged."""
 
     def __init__(self, lab, admin, note):
-        self.lab, self.admin, self._note = lab, admin, note
+        self.lab, self.admin, self._note = lab, give_home(admin), note
         admin.lab = lab
         self.site = {"extends": str(ROOT / "sites/lab.yaml"), "workdir": str(admin.folder / "work")}
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -60,11 +61,10 @@ def numpy_drill(drill):
 
 
 def test_package_in_the_users_own_folder(numpy_drill, stack):
-    home = numpy_drill.admin.folder / "home"
-    home.mkdir()
-    numpy_drill.expect(None, run=numpy_drill.start(env={"HOME": home}))
+    home = Path(numpy_drill.admin.env["HOME"])
+    numpy_drill.expect(None)
     link_packages(home / ".local/lib/python3.11/site-packages", stack("newest"), "numpy*")
-    numpy_drill.expect("version-mismatch", f"numpy came from {home}/.local", run=numpy_drill.start(env={"HOME": home}))
+    numpy_drill.expect("version-mismatch", f"numpy came from {home}/.local")
 
 
 def test_one_node_has_another_version(numpy_drill, stack):

@@ -107,6 +107,18 @@ def test_scaling_is_judged_on_the_values_that_stand(admin, on_1, on_2, verdict):
     assert (own.jobs_run("on_1"), own.jobs_run("on_2")) == (len(on_1), len(on_2))
 
 
+@pytest.mark.parametrize("on_1", [[100], [50, 100]], ids=["steady", "a fluke on the smaller job"])
+def test_poor_scaling_is_found_when_it_is_run_alone(admin, on_1):
+    """As with --lf, or the rerun command under the failure."""
+    own = OwnChecks(admin, stacks={"learning": {"packages": ["torch"]}})
+    own.write(SCALING)
+    own.will_measure(on_1=100, on_2=60)
+    own.learn()
+    own.configure(checks={"throughput": {"min_efficiency": 0.85}})
+    own.will_measure(on_1=on_1, on_2=60)
+    assert by_function(own.run("-k", "test_scaling").expect(1)) == {"test_scaling": "poor-scaling"}
+
+
 def test_second_measurements_are_in_the_queue_together(lab_admin):
     own = OwnChecks(lab_admin, scripts={name: measuring_script(name) for name in ("read", "write")})
     own.write(DISK, TEST_SPEED, (DISK + TEST_SPEED).replace("disk", "tape").replace("test_speed", "test_tape"))
