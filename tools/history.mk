@@ -1,4 +1,4 @@
-# The figures in docs/nightly.md.
+# The figures in docs/performance.md and docs/baselines.md.
 
 .PHONY: bench-history simulate-baselines
 bench-history: $(HARNESS)

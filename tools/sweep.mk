@@ -1,4 +1,4 @@
-# The figures in docs/sweep.md.
+# The figures in docs/sweep-rules.md and docs/performance.md.
 
 .PHONY: bench-sweep
 bench-sweep: $(HARNESS) test-packages
