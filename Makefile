@@ -15,7 +15,7 @@ help:
 	@echo 'make quick          run the tests that need neither TensorFlow nor Slurm'
 	@echo 'make test-versions  run the workloads on five TensorFlow releases'
 	@echo 'make test-centres   run the site files of the five centres, with the long runs that `make test` leaves out'
-	@echo 'make lint           run ruff and mypy'
+	@echo 'make lint           run ruff, mypy and import-linter'
 	@echo 'make lock           write locks/*.txt again; UPGRADE=1 for newer versions'
 	@echo 'make setup          set up all that `make test` needs, and run nothing'
 	@echo 'make setup-versions the same for `make test-versions`'
@@ -41,6 +41,7 @@ lint: $(HARNESS)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-logo
 
 lock: | $(UV)
 	tools/lock $(UV) $(if $(UPGRADE),--upgrade)

@@ -1,6 +1,6 @@
 """Acceptance checks for the deep-learning stacks of HPC clusters.
 
-The names offered here, and the job fixtures in `seatrial.checks`, are the public API. All other modules are internal.
+The names offered here, in `seatrial.checks` and in `seatrial.assertions` are the public API. The rest is internal.
 """
 
 from __future__ import annotations
@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from seatrial.jobs.job import Job
     from seatrial.jobs.rank_output import Metric
     from seatrial.jobs.result import JobResult
+    from seatrial.site.cases import bundled_workload
     from seatrial.site.model import Target
+    from seatrial.sweep.result import SweepResult
 
-__all__ = ["Cause", "Job", "JobResult", "Metric", "Target", "fail", "job"]
+__all__ = ["Cause", "Job", "JobResult", "Metric", "SweepResult", "Target", "bundled_workload", "fail", "job"]
 
 # Loaded on first use, because every pytest in the environment imports this package.
 _HOMES = {
@@ -27,6 +29,8 @@ _HOMES = {
     "JobResult": "jobs.result",
     "job": "fixtures",
     "Target": "site.model",
+    "bundled_workload": "site.cases",
+    "SweepResult": "sweep.result",
 }
 
 if not TYPE_CHECKING:

@@ -1,14 +1,20 @@
-"""The job fixtures of the bundled checks, for `needs`: imports, gpus, mnist, allreduce and the rest.
-
-They are written in tests_site/jobs.py, beside their checks, and that module takes this one's place.
-"""
+"""The job fixtures of the bundled checks, for `needs`. They are written in tests_site/jobs.py, beside their tests."""
 
 import importlib.util
-import sys
 
 from seatrial.bundled import bundled
 
 _spec = importlib.util.spec_from_file_location(__name__, bundled("tests_site") / "jobs.py")
 assert _spec is not None and _spec.loader is not None
-sys.modules[__name__] = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(sys.modules[__name__])
+_jobs = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(_jobs)
+
+imports = _jobs.imports
+login_imports = _jobs.login_imports
+gpus = _jobs.gpus
+mnist = _jobs.mnist
+imdb = _jobs.imdb
+allreduce = _jobs.allreduce
+multi_worker = _jobs.multi_worker
+throughput = _jobs.throughput
+script = _jobs.script

@@ -23,6 +23,16 @@ def login_environment(pass_env: Iterable[str] = ()) -> dict[str, str]:
     return environment
 
 
+def job_environment(pass_env: Iterable[str], withheld: tuple[str, ...] = ()) -> dict[str, str]:
+    """What a job's script starts in. A profile may overwrite a passed variable, so the script restores it from a copy.
+
+    Names that start with one of `withheld` would steer the command that submits, and arrive only through that copy.
+    """
+    passed = {name: os.environ[name] for name in pass_env if name in os.environ}
+    environment = login_environment(name for name in passed if not name.startswith(withheld))
+    return environment | {f"SEATRIAL_PASSED_{name}": value for name, value in passed.items()}
+
+
 def user_name() -> str:
     try:
         return pwd.getpwuid(os.getuid()).pw_name

@@ -2,43 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, overload
 
 import pytest
 
-from seatrial.jobs.job import Job
 from seatrial.jobs.result import JobResult
-from seatrial.site.model import Target
+from seatrial.run.plan import JobDefinition, JobFunction
+from seatrial.site.checks import CHECKS
 
-JobFunction = Callable[[Target], Job | None]
+RESULTS = pytest.StashKey[Mapping[str, JobResult]]()
+"""On a test while it runs: the results of its jobs, by fixture name."""
 
-RESULTS = pytest.StashKey[dict[str, JobResult]]()
-"""On a test, by fixture name."""
-
-
-@dataclass(frozen=True, eq=False)
-class Definition:
-    function: JobFunction
-    check: str
-    needs: tuple[Definition, ...]
-    argument: str
-    """The fixture's hidden argument: a test that uses the fixture, however indirectly, has it among its names."""
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def file(self) -> Path:
-        return Path(self.function.__code__.co_filename)
-
-
-DEFINITIONS: dict[str, Definition] = {}
-"""By hidden argument. pytest offers no public way from a test to its fixtures' functions."""
+_CHOSEN_BY_NAME = ("imports", "gpus", "mnist", "imdb", "allreduce", "multi_worker", "throughput", "script")
+"""A job function with one of these names belongs to that check. A name added here would capture users' jobs."""
 
 
 @overload
@@ -50,24 +27,22 @@ def job(function: JobFunction | None = None, /, *, needs: Sequence[Any] = (), ch
 
     The function must be pure, and returns None where the job does not apply. `needs` lists other job fixtures: if one
     of them fails from the same cause, this job's checks are skipped as echoes. `check` names the bundled check whose
-    settings, variants and node counts the job takes; by default the function's name.
+    settings, variants and node counts the job takes.
     """
 
     def decorate(function: JobFunction) -> Any:
+        name = function.__name__
         if not all(hasattr(need, "definition") for need in needs):
-            raise TypeError(f"job {function.__name__}: `needs` takes job fixtures, such as seatrial.checks.imports")
-        argument = f"_seatrial_job_{len(DEFINITIONS)}"
-        definition = Definition(
-            function, check or function.__name__, tuple(need.definition for need in needs), argument
-        )
-        DEFINITIONS[argument] = definition
+            raise TypeError(f"job {name}: `needs` takes job fixtures, such as seatrial.checks.imports")
+        if check and check not in CHECKS:
+            raise ValueError(f"job {name}: there is no bundled check {check!r}; `check` takes {', '.join(CHECKS)}")
+        own_check = check or (name if name in _CHOSEN_BY_NAME else None)
 
-        def result(request: pytest.FixtureRequest, **hidden: object) -> JobResult:
-            return request.node.stash[RESULTS][definition.name]  # type: ignore[no-any-return]
+        def result(request: pytest.FixtureRequest) -> JobResult:
+            return request.node.stash[RESULTS][name]  # type: ignore[no-any-return]
 
-        parameters = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in ("request", argument)]
-        result.__dict__.update(__signature__=inspect.Signature(parameters), definition=definition)
-        result.__name__, result.__doc__ = function.__name__, function.__doc__
+        result.__name__, result.__doc__ = name, function.__doc__
+        result.__dict__["definition"] = JobDefinition(function, own_check, tuple(need.definition for need in needs))
         return pytest.fixture(result)
 
     return decorate if function is None else decorate(function)

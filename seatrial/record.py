@@ -13,8 +13,13 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, field_validator
 
 from seatrial.causes import Cause
 from seatrial.hosts import fold_hosts
+from seatrial.schedulers.registry import DEFAULT
 
 FORMAT = 1
+
+BUNDLED_TESTS = "tests_site"
+"""The folder with which the ids of the bundled tests start."""
+SWEEP_TESTS = f"{BUNDLED_TESTS}/test_sweep.py"
 
 Outcome = Literal["passed", "failure", "error", "skipped"]
 
@@ -122,10 +127,17 @@ class CaseRecord(Record):
     """For a sweep's case of one node, its name."""
     suspect: bool = False
     """The fault is in that node, so that draining it would help."""
+    file: str = ""
+    """For a test of the site's own, its file's path from the site file. Unlike `id`, it is the same from any folder."""
 
     @property
     def name(self) -> str:
         return self.id.partition("::")[2] or self.id
+
+    @property
+    def is_node_type(self) -> bool:
+        """Whether it is a sweep's case for all the nodes of a type."""
+        return self.id.startswith(f"{SWEEP_TESTS}::test_sweep[")
 
     @property
     def red(self) -> bool:
@@ -148,7 +160,7 @@ class RunRecord(Record):
     id: str
     site: str
     description: str = ""
-    scheduler: str = "slurm"
+    scheduler: str = DEFAULT
     seatrial: str = ""
     """The release that made the run."""
     folder: str = ""

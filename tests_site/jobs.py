@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from seatrial import Job, Target, job
-from seatrial.site.cases import bundled_workload
+from seatrial import Job, Target, bundled_workload, job
 
 
 @job
@@ -40,11 +39,12 @@ def imdb(target: Target) -> Job:
 @job(needs=[imports, gpus])
 def allreduce(target: Target) -> Job:
     settings = target.checks.allreduce
+    workload = bundled_workload(target, "allreduce")
     return Job(
-        bundled_workload(target, "allreduce").file,
+        workload.file,
         nodes=settings.nodes,
         ranks_per_node=settings.ranks_per_node,
-        horovod=target.framework == "tensorflow",
+        horovod=workload.horovod,
         options=settings,
     )
 
@@ -65,12 +65,13 @@ def multi_worker(target: Target) -> Job:
 def throughput(target: Target) -> Job:
     settings = target.checks.throughput
     workers = settings.strategy == "multi-worker"
+    workload = bundled_workload(target, "throughput")
     return Job(
-        bundled_workload(target, "throughput").file,
+        workload.file,
         nodes=target.nodes or min(settings.nodes),
         ranks_per_node=settings.ranks_per_node or (1 if workers else None),
         gpus=_all_gpus(target) if workers else None,
-        horovod=target.framework == "tensorflow" and not workers,
+        horovod=workload.horovod,
         options=settings,
     )
 
@@ -85,6 +86,7 @@ def script(target: Target) -> Job:
         ranks_per_node=settings.ranks_per_node,
         sbatch=settings.sbatch,
         stall=settings.stall,
+        metrics=settings.metrics,
         horovod=several and "horovod" in target.stack.packages,
     )
 

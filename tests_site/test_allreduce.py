@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial import JobResult, Target
-from seatrial.assertions.ranks import assert_collectives
+from seatrial.assertions import assert_collectives
 
 
 def test_allreduce(allreduce: JobResult, target: Target) -> None:

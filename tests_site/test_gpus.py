@@ -1,5 +1,5 @@
 from seatrial import JobResult, Target
-from seatrial.assertions.gpus import assert_gpus
+from seatrial.assertions import assert_gpus
 
 
 def test_gpus(gpus: JobResult, target: Target) -> None:

@@ -1,5 +1,5 @@
 from seatrial import JobResult
-from seatrial.assertions.versions import assert_versions
+from seatrial.assertions import assert_versions
 
 
 def test_imports(imports: JobResult) -> None:

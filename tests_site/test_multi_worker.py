@@ -1,5 +1,5 @@
 from seatrial import JobResult, Target
-from seatrial.assertions.ranks import assert_trained_together
+from seatrial.assertions import assert_trained_together
 
 
 def test_multi_worker_converges(multi_worker: JobResult, target: Target) -> None:

@@ -1,5 +1,5 @@
 from seatrial import JobResult, Target
-from seatrial.assertions.scripts import assert_script_metrics
+from seatrial.assertions import assert_script_metrics
 
 
 def test_script(script: JobResult, target: Target) -> None:

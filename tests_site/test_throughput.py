@@ -1,5 +1,5 @@
 from seatrial import Cause, JobResult, Metric, Target
-from seatrial.assertions.ranks import assert_trained_together
+from seatrial.assertions import assert_trained_together
 
 
 def test_throughput(throughput: JobResult, target: Target) -> None:

@@ -24,19 +24,14 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
 
 
 def assert_script_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) -> None:
-    """Ranks' lines have no order, so the last match of every rank that has one is judged, and the first recorded."""
+    """Every number is printed, and within its bounds. Each rank's last match is judged, and the first is recorded."""
     __tracebackhide__ = True
-    if not rules:
-        return
-    patterns = {name: re.compile(rule.pattern, re.M) for name, rule in rules.items()}
     if result.retry is not None:
-        _assert_cut_short(result, result.retry, rules, patterns)
+        _assert_cut_short(result, result.retry, rules)
         return
-    outputs = [last_matches(rank.log, patterns) for rank in result.ranks]
-    texts = {name: [output[name] for output in outputs if name in output] for name in rules}
-    for name, rule in rules.items():
-        if texts[name] and (value := number(texts[name][0])) is not None:
-            result.record(Metric(name, value, rule.unit, _direction(rule)))
+    texts = _last_texts(result, rules)
+    for metric in _metrics(texts, rules).values():
+        result.record(metric)
     for name, rule in rules.items():
         if not texts[name]:
             lines = [line for rank in result.ranks[:1] for line in tail(rank.log) if not line.startswith(TAG)]
@@ -44,14 +39,36 @@ def assert_script_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) 
             advice = "Compare the pattern with the script's output, of which the last lines are shown."
             raise NotReported(Finding(Cause.WRONG_RESULT, summary, tuple(line[:300] for line in lines[-5:]), advice))
         for text in texts[name]:
-            _assert_within(name, text, rule)
+            _assert_within(name, text, rule, result.standing)
 
 
-def _assert_cut_short(
-    cut: JobResult, retry: JobResult, rules: Mapping[str, ScriptMetric], patterns: Mapping[str, re.Pattern[str]]
-) -> None:
-    """The last figure before a preemption may be a warm-up's. It is a result if a whole run prints no more of them."""
+def printed_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) -> dict[str, Metric]:
+    """The metrics that `assert_script_metrics` would record."""
+    return _metrics(_last_texts(result, rules), rules)
+
+
+def _last_texts(result: JobResult, rules: Mapping[str, ScriptMetric]) -> dict[str, list[str]]:
+    """For each metric, the last match of every rank that has one."""
+    outputs = [last_matches(rank.log, _patterns(rules)) for rank in result.ranks] if rules else []
+    return {name: [output[name] for output in outputs if name in output] for name in rules}
+
+
+def _metrics(texts: Mapping[str, list[str]], rules: Mapping[str, ScriptMetric]) -> dict[str, Metric]:
+    return {
+        name: Metric(name, value, rule.unit, direction_of(rule))
+        for name, rule in rules.items()
+        if texts[name] and (value := number(texts[name][0])) is not None
+    }
+
+
+def _patterns(rules: Mapping[str, ScriptMetric]) -> dict[str, re.Pattern[str]]:
+    return {name: re.compile(rule.pattern, re.M) for name, rule in rules.items()}
+
+
+def _assert_cut_short(cut: JobResult, retry: JobResult, rules: Mapping[str, ScriptMetric]) -> None:
+    """Judge a preempted attempt's last figures. One may be a warm-up's: it counts if a whole run prints no more."""
     __tracebackhide__ = True
+    patterns = _patterns(rules)
     whole = {rank.number: rank.log for rank in retry.ranks if rank.status == 0}
     for rank in cut.ranks:
         for name, text in last_matches(rank.log, patterns).items():
@@ -61,7 +78,7 @@ def _assert_cut_short(
                 or (value is not None and not math.isfinite(value))
                 or (rank.number in whole and _count(rank.log, pattern) >= _count(whole[rank.number], pattern))
             ):
-                _assert_within(name, text, rules[name])
+                _assert_within(name, text, rules[name], {})
 
 
 def _count(log: Path, pattern: re.Pattern[str]) -> int:
@@ -114,17 +131,18 @@ def number(text: str) -> float | None:
         return None
 
 
-def _assert_within(name: str, text: str, rule: ScriptMetric) -> None:
+def _assert_within(name: str, text: str, rule: ScriptMetric, standing: Mapping[str, float]) -> None:
     __tracebackhide__ = True
     value = number(text)
     if value is None or not math.isfinite(value):
         fail(Cause.WRONG_RESULT, f"{name} is {text[:60]!r}, which is not a plain, finite number")
-    metric = Metric(name, value, rule.unit)
+    metric = Metric(name, value, rule.unit).standing(standing)
     metric.assert_at_least(rule.min, Cause.TOO_SLOW if rule.better == "higher" else Cause.OUT_OF_RANGE)
     metric.assert_at_most(rule.max, Cause.TOO_SLOW if rule.better == "lower" else Cause.OUT_OF_RANGE)
 
 
-def _direction(rule: ScriptMetric) -> Literal["higher", "lower"] | None:
+def direction_of(rule: ScriptMetric) -> Literal["higher", "lower"] | None:
+    """Which way is better: as the site says, or away from the metric's only bound."""
     if rule.better or (rule.min is None) == (rule.max is None):
         return rule.better
     return "higher" if rule.max is None else "lower"

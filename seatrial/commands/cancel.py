@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from seatrial.dispatch.cleanup import clear, clusters_of, scheduler_named
+from seatrial.dispatch.cleanup import cancel_leftovers
 from seatrial.jobs.run_folder import Claim, RunFolder, open_runs
 from seatrial.site.loader import load_site
 
@@ -22,9 +22,7 @@ def command(where: str | None) -> int:
     status = 0
     runs = _runs(where)
     for run, claim in runs:
-        results = [
-            clear(scheduler_named(name), claim.prefix, clusters_of(run), seconds=45) for name in claim.schedulers
-        ]
+        results = cancel_leftovers(run, claim)
         ids = [number for result in results for number in result.cancelled]
         troubles = [result.trouble for result in results if result.trouble]
         if ids or not troubles:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.kills import was_killed
 from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_without_gpu, silent_fallback
 from seatrial.jobs.result import JobResult
 from seatrial.logs import printable
+from seatrial.schedulers.log_lines import has_kill_line
+from seatrial.schedulers.protocol import Ending
 from seatrial.site.model import SiteSignature
 
 MAX_SUMMARY = 400
@@ -33,15 +34,17 @@ def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Fin
 
 def _ended_cleanly(result: JobResult) -> bool:
     attempt, ranks = result.attempt, result.ranks
+    # A command line may start steps of its own, whose ends are then in its ranks' logs.
+    logs = [result.log] if result.shape.records else [result.log, *(rank.log for rank in ranks)]
     return (
         attempt.status == 0
         and attempt.finding is None
-        and attempt.state in ("", "COMPLETED", "COMPLETING", "RUNNING")
+        and attempt.ending in (None, Ending.COMPLETED, Ending.LOST)
         and "failed" not in result.notes
         and [rank.number for rank in ranks] == list(range(result.shape.ranks))
         and all(rank.status == 0 and rank.error is None for rank in ranks)
         and (not result.shape.records or all(rank.start and rank.ended and not rank.damaged for rank in ranks))
-        and not was_killed(result)
+        and not has_kill_line(logs)
     )
 
 

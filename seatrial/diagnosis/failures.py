@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,24 +18,24 @@ from seatrial.diagnosis.stalls import describe_stall
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
 from seatrial.logs import file_blocks
+from seatrial.schedulers.log_lines import first_rank_to_end
 from seatrial.site.model import SiteSignature
 
 _KILLED, _TERMINATED = 128 + signal.SIGKILL, 128 + signal.SIGTERM
-_TASK_END = re.compile(r"srun: error: \S+: tasks? (\d+)\S*: (\w[\w ]*\w)")
 
 
 def explain_failure(result: JobResult, signatures: Sequence[SiteSignature]) -> Finding:
-    return _Inquiry(result, signatures).finding()
+    return _FailedJob(result, signatures).finding()
 
 
 def explain_missing_gpu(result: JobResult, finding: Finding, signatures: Sequence[SiteSignature]) -> Finding:
     """The finding that a rank had no GPU, with the reason if that rank's log gives one."""
     rank = next(rank for rank in result.ranks if rank_without_gpu(replace(result, ranks=(rank,))))
-    return _with_reason(finding, _Inquiry(result, signatures).read(rank))
+    return _with_reason(finding, _FailedJob(result, signatures).read(rank))
 
 
-class _Inquiry:
-    """Reads each log at most once, and only when it is needed."""
+class _FailedJob:
+    """Finds why a job failed. It reads each log at most once, and only when that is needed."""
 
     def __init__(self, result: JobResult, signatures: Sequence[SiteSignature]) -> None:
         self.result = result
@@ -87,7 +86,7 @@ class _Inquiry:
         return stall
 
     def _first_failure(self) -> Finding | None:
-        """Among the ranks that failed by themselves. Those that only saw a peer go are blamed last."""
+        """Why the first rank failed that did so by itself. Those that only saw a peer go are blamed last."""
         ranks = self.result.ranks
         failed = sorted((r for r in ranks if r.error or r.status not in (None, 0, _KILLED, _TERMINATED)), key=_end_time)
         if not failed:
@@ -96,7 +95,7 @@ class _Inquiry:
         finding = self._failure_of(first)
         if finding.cause is Cause.UNKNOWN or self._is_echo(first):
             noticed = first.exit_time or _end_time(first)
-            task = self._first_task_to_end()
+            task = first_rank_to_end(self.stage_log.tail)
             if any(rank.status == _KILLED and _end_time(rank) <= noticed for rank in ranks):
                 return self._lost_rank()
             if task and any(rank.number == task[0] and rank.status in (None, _TERMINATED) for rank in ranks):
@@ -137,20 +136,15 @@ class _Inquiry:
             root = replace(root, summary=f"{root.summary}, for {rank_name(rank)}")
         return root
 
-    def _first_task_to_end(self) -> tuple[int, str] | None:
-        """Its number and srun's word for how. srun reports tasks in the order in which they ended."""
-        match = next(filter(None, map(_TASK_END.match, self.stage_log.tail)), None)
-        return (int(match[1]), match[2]) if match else None
-
     def _lost_rank(self) -> Finding | None:
         """A rank that was killed, or vanished, with no error of its own."""
-        result, task = self.result, self._first_task_to_end()
+        result, task = self.result, first_rank_to_end(self.stage_log.tail)
         lost = [rank for rank in result.ranks if rank.status in (None, _KILLED, _TERMINATED) and not rank.error]
         lost.sort(key=lambda rank: (rank.status != _KILLED, not task or rank.number != task[0], _end_time(rank)))
         for log in self._logs(lost[:1]):
             if root := log.root(Strength.SYMPTOM):
                 return root
-        # Slurm's bare CANCELLED line means scancel only if it comes before any task's end.
+        # A bare CANCELLED line means that somebody cancelled it only if it comes before any task's end.
         if (root := self.stage_log.root()) and root.cause is Cause.CANCELLED:
             return replace(root, summary="the job's step was cancelled")
         if not lost:
@@ -165,7 +159,7 @@ class _Inquiry:
             f"{rank_name(rank)} {how}{step}",
             (*self.read(rank).tail[-5:], *self.stage_log.tail[-8:], *state_evidence(result)),
             "Nothing in the logs says why. Look in that node's kernel log (dmesg) for the out-of-memory killer or a "
-            "hardware fault, and in slurmd's log.",
+            "hardware fault, and in the scheduler's log there.",
         )
 
     def _incomplete(self) -> Finding:
@@ -185,7 +179,7 @@ class _Inquiry:
         if (result.ranks or status == 0) and (absent or len(result.ranks) > shape.ranks):
             which = f"; rank {', '.join(map(str, absent[:8]))} left no log" if absent else ""
             return Finding(Cause.MPI_LAUNCH, f"{len(result.ranks)} rank(s) ran, not {shape.ranks}{which}", evidence)
-        # A command line that starts its own steps has Slurm's words in its own log.
+        # A command line that starts its own steps has the scheduler's words in its own log.
         for reading in self._logs(() if shape.records else result.ranks):
             if ending := outside_ending(result, reading):
                 return ending

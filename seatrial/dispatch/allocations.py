@@ -1,190 +1,220 @@
-"""A run's jobs, and every change of stage that one can make. Each change is written to the job's folder."""
+"""A run's allocations, and every change that is made to one. What a resumed run needs is saved at once."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 from seatrial.causes import Cause, Finding
-from seatrial.dispatch.polling import Line
-from seatrial.dispatch.state import Entry, Saved, Stage
-from seatrial.jobs.evidence import Progress
+from seatrial.dispatch.polling import Poller
+from seatrial.dispatch.saved import save
+from seatrial.dispatch.state import TRANSITIONS, Allocation, State, TrackedJob
+from seatrial.jobs.job_logs import Progress
 from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.result import Attempt
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Handle, Request
+from seatrial.schedulers.protocol import Ending, Handle
 from seatrial.site.model import Limits
 
+_WORTH_ANOTHER_TRY = (Cause.INTERRUPTED, Cause.SCHEDULER_UNAVAILABLE, Cause.WORKDIR_UNUSABLE)
+"""A resumed run submits again the jobs that ended so."""
 
-def unusable_workdir(run: RunFolder, error: OSError) -> Finding:
-    return Finding(Cause.WORKDIR_UNUSABLE, f"cannot write to {run.path}: {error.strerror or error}")
 
-
-class Ledger:
+class Allocations:
     def __init__(
         self,
         run: RunFolder,
         prefix: str,
         limits: Limits,
-        lines: Mapping[bool, Line],
-        on_change: Callable[[Entry], None],
+        pollers: Mapping[str, Poller],
+        on_change: Callable[[Allocation], None],
         clock: Callable[[], float],
     ) -> None:
-        self._run, self._prefix, self._limits, self._lines = run, prefix, limits, lines
+        self._run, self._prefix, self._limits, self._pollers = run, prefix, limits, pollers
         self._on_change, self._clock = on_change, clock
-        self.entries: dict[str, Entry] = {}
-        self.live: dict[str, Entry] = {}
-        """Those that are, or may be, with a scheduler."""
-        self.waiting: dict[tuple[bool, Request], deque[Entry]] = {}
-        """For each queue, since each has its own submit limit."""
+        self.by_job: dict[str, Allocation] = {}
+        """The latest of each job, by the job's key."""
+        self.live: dict[str, Allocation] = {}
+        """Those that are, or may be, with a scheduler, by their own name."""
+        self.waiting: dict[tuple[str, Hashable], deque[Allocation]] = {}
+        """For each scheduler and queue, since each queue has its own submit limit."""
         self.ended = 0
         self._numbers: dict[str, int] = {}
         self._gpu_hours = 0.0
 
-    def line(self, entry: Entry) -> Line:
-        return self._lines[entry.ticket.shape.local]
+    def poller(self, allocation: Allocation) -> Poller:
+        return self._pollers[allocation.scheduler]
 
-    def add(self, ticket: PreparedJob) -> None:
-        known = self.entries.get(ticket.key)
-        if known is not None:
-            return
-        entry = self.entries[ticket.key] = Entry(Saved(ticket, number=self._numbers.get(ticket.key, 1)), self._clock())
-        self._enqueue(entry)
+    def folder_of(self, name: str) -> Path:
+        """The folder of the job in the allocation of this name."""
+        return self._run.job(name.removeprefix(self._prefix).partition("-")[2])
 
-    def restore(self, saved: Saved) -> None:
-        key, now = saved.ticket.key, self._clock()
-        finding = saved.attempt.finding
-        if finding and finding.cause in (Cause.INTERRUPTED, Cause.SCHEDULER_UNAVAILABLE, Cause.WORKDIR_UNUSABLE):
-            self._numbers[key] = saved.number + 1
-            return
-        entry = self.entries[key] = Entry(saved, now, submitted=now, advanced=now)
-        line = self.line(entry)
-        line.clusters.add(saved.cluster or saved.ticket.request.cluster)
-        if saved.stage is Stage.WAITING:
-            self._enqueue(entry)
-            return
-        self._gpu_hours += saved.ticket.gpu_hours
-        if saved.stage is not Stage.DONE:
-            self.live[key] = entry
-            line.expect_news(now)
-            line.ask_by(now)
-            if saved.stage is Stage.RUNNING:
-                self.running(entry)
-        self._on_change(entry)
+    def add(self, job: PreparedJob) -> None:
+        """Give a job an allocation of its own, unless it has one."""
+        if job.key not in self.by_job:
+            self._enqueue(Allocation(TrackedJob(job), self._clock(), number=self._numbers.get(job.key, 1)))
 
-    def open_attempt(self, entry: Entry) -> bool:
-        """Write down the job's name before it is submitted, so that it can be found whenever we are killed."""
-        ticket = entry.ticket
-        budget = self._limits.gpu_hours
-        if budget is not None and self._gpu_hours + ticket.gpu_hours > budget + 1e-9:
-            self.finish(
-                entry, Finding(Cause.SUBMIT_REJECTED, f"it could take the run past limits.gpu_hours ({budget:g})")
-            )
+    def restore(self, allocation: Allocation) -> None:
+        """Take over an allocation of a run that was killed."""
+        finding, poller = allocation.job.finding, self.poller(allocation)
+        if finding and finding.cause in _WORTH_ANOTHER_TRY:
+            self._numbers[allocation.key] = allocation.number + 1
+            return
+        poller.clusters.add(allocation.handle.cluster if allocation.handle else allocation.resources.cluster)
+        if allocation.last_word and allocation.ending is None:
+            allocation.ending = poller.scheduler.ending_of(allocation.last_word)
+        if allocation.state is State.WAITING:
+            self._enqueue(allocation)
+            return
+        self.by_job[allocation.key] = allocation
+        self._gpu_hours += allocation.resources.gpu_hours
+        if allocation.state is not State.DONE:
+            self.live[allocation.name] = allocation
+            poller.expect_news(allocation.since)
+            poller.ask_by(allocation.since)
+        self._on_change(allocation)
+
+    def submitting(self, allocation: Allocation) -> bool:
+        """Save the allocation's name, so that it can be found wherever a kill falls. False if it must not go in."""
+        budget, cost = self._limits.gpu_hours, allocation.resources.gpu_hours
+        if budget is not None and self._gpu_hours + cost > budget + 1e-9:
+            summary = f"it could take the run past limits.gpu_hours ({budget:g})"
+            self.finish(allocation, Finding(Cause.SUBMIT_REJECTED, summary))
             return False
-        entry.saved.attempt = Attempt(f"{self._prefix}{entry.saved.number}-{ticket.key}")
-        entry.saved.stage = Stage.UNSURE
+        allocation.name = f"{self._prefix}{allocation.number}-{allocation.key}"
+        allocation.submitted = self._clock()
+        self._move(allocation, State.SUBMITTING)
         try:
-            self._run.write_job(ticket.key, ticket.files)
-            entry.save(self._run.job(ticket.key))
+            self._run.write_job(allocation.key, allocation.job.prepared.files)
+            save(allocation, self._run)
         except OSError as error:
-            self.finish(entry, unusable_workdir(self._run, error))
+            self.finish(allocation, self._run.unusable(error))
             return False
-        self._gpu_hours += ticket.gpu_hours
-        self.live[ticket.key] = entry
-        self.line(entry).clusters.add(ticket.request.cluster)
-        entry.missing_since, entry.submitted = None, self._clock()
+        allocation.job.prepared = replace(allocation.job.prepared, files={})
+        self._gpu_hours += cost
+        self.live[allocation.name] = allocation
+        self.poller(allocation).clusters.add(allocation.resources.cluster)
         return True
 
-    def take_back(self, entry: Entry, reason: str) -> None:
-        """No job came of the submission. It keeps its turn."""
-        self._leave(entry, used=0.0)
-        entry.saved.stage = Stage.WAITING
-        self._save(entry)
-        self._queue(entry).appendleft(entry)
-        self.tell(entry, reason)
+    def take_back(self, allocation: Allocation, reason: str, *, at_own_limit: bool = False) -> None:
+        """Nothing came of the submission. The allocation keeps its turn."""
+        self._leave(allocation, used=0.0)
+        self._move(allocation, State.WAITING)
+        self._queue(allocation).appendleft(allocation)
+        self.waits(allocation, reason, at_own_limit=at_own_limit)
 
-    def queued(self, entry: Entry, handle: Handle) -> None:
-        entry.saved.cluster = handle.cluster or entry.ticket.request.cluster
-        self.line(entry).clusters.add(entry.saved.cluster)
-        entry.missing_since = None
-        self._move(entry, Stage.QUEUED, job_id=handle.id)
+    def queued(self, allocation: Allocation, handle: Handle) -> None:
+        allocation.handle = Handle(handle.id, handle.cluster or allocation.resources.cluster)
+        self.poller(allocation).clusters.add(allocation.handle.cluster)
+        self._move(allocation, State.QUEUED)
 
-    def running(self, entry: Entry, **news: Any) -> None:
-        now = self._clock()
-        entry.progress = entry.progress or Progress(self._run, entry.ticket, entry.attempt.job_id)
-        entry.started = now if entry.started is None else entry.started
-        entry.advanced = self.line(entry).active = now
-        self._move(entry, Stage.RUNNING, **news)
+    def waits(self, allocation: Allocation, reason: str, *, at_own_limit: bool = False) -> None:
+        """Note why it is not running."""
+        allocation.at_own_limit = at_own_limit
+        if reason != allocation.reason:
+            allocation.reason = reason
+            self._on_change(allocation)
 
-    def settling(self, entry: Entry, **news: Any) -> None:
-        if entry.started is not None or "status" in news:
-            self.line(entry).active = self._clock()
-        self._move(entry, Stage.SETTLING, **news)
+    def listed(self, allocation: Allocation, nodes: tuple[str, ...], *, paused: bool) -> None:
+        """A query has shown it, so it is not lost."""
+        allocation.nodes, allocation.paused = allocation.nodes or nodes, paused
+        if allocation.ending is Ending.LOST:
+            allocation.ending = None
 
-    def tell(self, entry: Entry, reason: str) -> None:
-        if reason != entry.reason:
-            entry.reason = reason
-            self._on_change(entry)
+    def running(self, allocation: Allocation, nodes: tuple[str, ...] = ()) -> None:
+        now, job = self._clock(), allocation.job
+        job.progress = job.progress or Progress(self._run, job.prepared, allocation.id, now)
+        job.progress.advanced = self.poller(allocation).active = now
+        allocation.nodes = nodes or allocation.nodes
+        allocation.started = now if allocation.started is None else allocation.started
+        allocation.ending, allocation.last_word = None, ""
+        self._move(allocation, State.RUNNING)
 
-    def finish(self, entry: Entry, finding: Finding | None = None) -> None:
-        """With a finding it is we who end the job, so it is cancelled."""
-        self._conclude(entry, finding)
-        self._move(entry, Stage.DONE)
+    def job_exited(self, allocation: Allocation, status: int | None, seconds: float, nodes: tuple[str, ...]) -> None:
+        allocation.job.status, allocation.job.seconds = status, seconds
+        self.poller(allocation).active = self._clock()
+        self.ending(allocation, nodes)
 
-    def give_up_on_scheduler(self, entry: Entry) -> None:
-        words = self.line(entry).trouble.splitlines() or [""]
-        self.finish(entry, Finding(Cause.SCHEDULER_UNAVAILABLE, f"no answer from the scheduler: {words[-1]}"))
+    def ending(self, allocation: Allocation, nodes: tuple[str, ...] = ()) -> None:
+        allocation.nodes = nodes or allocation.nodes
+        self._move(allocation, State.ENDING)
 
-    def retry(self, entry: Entry, what: str) -> None:
-        """The cluster took the job's nodes away: try again as a new job, a bounded number of times."""
-        tries = len(entry.attempts)
+    def ended_as(self, allocation: Allocation, ending: Ending, word: str, detail: str, failed_node: str = "") -> None:
+        """Note what the scheduler says of its end."""
+        allocation.ending, allocation.last_word = ending, word
+        allocation.detail, allocation.failed_node = detail, failed_node
+        self.ending(allocation)
+
+    def finish(self, allocation: Allocation, finding: Finding | None = None) -> None:
+        """Close the allocation. With a finding it is we who end it, so it is cancelled."""
+        self._conclude(allocation, finding)
+        self._move(allocation, State.DONE)
+
+    def give_up_on_scheduler(self, allocation: Allocation) -> None:
+        words = self.poller(allocation).trouble.splitlines() or [""]
+        self.finish(allocation, Finding(Cause.SCHEDULER_UNAVAILABLE, f"no answer from the scheduler: {words[-1]}"))
+
+    def retry(self, allocation: Allocation, what: str) -> None:
+        """The cluster took the nodes away: give the job a new allocation, a bounded number of times."""
+        tries = len(allocation.attempts)
         if tries > self._limits.retries:
-            self.finish(entry, Finding(Cause.PREEMPTED, f"{what}, in each of {tries} attempts" if tries > 1 else what))
+            summary = f"{what}, in each of {tries} attempts" if tries > 1 else what
+            self.finish(allocation, Finding(Cause.PREEMPTED, summary))
             return
-        self._conclude(entry, Finding(Cause.PREEMPTED, what))
-        fresh = Entry(Saved(entry.ticket, earlier=entry.attempts, number=entry.saved.number + 1), self._clock())
-        self.entries[entry.ticket.key] = fresh
-        self._save(fresh)
+        self._conclude(allocation, Finding(Cause.PREEMPTED, what))
+        job = TrackedJob(allocation.job.prepared, allocation.attempts)
+        fresh = Allocation(job, self._clock(), number=allocation.number + 1)
         self._enqueue(fresh)
-        self.tell(fresh, f"job {entry.attempt.job_id} was {what}")
+        self._save(fresh)
+        self._move(allocation, State.DONE)
+        self.waits(fresh, f"job {allocation.id} was {what}")
 
-    def _conclude(self, entry: Entry, finding: Finding | None) -> None:
-        seconds = entry.attempt.seconds
-        if entry.attempt.status is None and entry.started is not None:
-            seconds = self._clock() - entry.started
-        entry.saved.attempt = replace(entry.attempt, finding=finding, seconds=seconds)
-        if finding and entry.handle:
-            self.line(entry).doomed.add(entry.handle)
-        self.ended += entry.handle is not None
-        self._leave(entry, used=min(1.0, seconds / 60 / entry.ticket.shape.minutes))
+    def _conclude(self, allocation: Allocation, finding: Finding | None) -> None:
+        job = allocation.job
+        job.finding = finding
+        if job.status is None and allocation.started is not None:
+            job.seconds = self._clock() - allocation.started
+        if allocation.handle:
+            self.ended += 1
+            if finding:
+                self.poller(allocation).to_cancel.add(allocation.handle)
+        self._leave(allocation, used=min(1.0, job.seconds / 60 / allocation.resources.minutes))
 
-    def _leave(self, entry: Entry, used: float) -> None:
-        if self.live.pop(entry.ticket.key, None):
-            self._gpu_hours -= entry.ticket.gpu_hours * (1 - used)
+    def _leave(self, allocation: Allocation, used: float) -> None:
+        """Take it off the live ones, and give back the share of its GPU-hours that it did not use."""
+        if self.live.pop(allocation.name, None):
+            self._gpu_hours -= allocation.resources.gpu_hours * (1 - used)
 
-    def _enqueue(self, entry: Entry) -> None:
-        self._queue(entry).append(entry)
+    def _enqueue(self, allocation: Allocation) -> None:
+        self.by_job[allocation.key] = allocation
+        self._queue(allocation).append(allocation)
 
-    def _queue(self, entry: Entry) -> deque[Entry]:
-        queue = replace(entry.ticket.request, nodes=0, minutes=0)
-        return self.waiting.setdefault((entry.ticket.shape.local, queue), deque())
+    def _queue(self, allocation: Allocation) -> deque[Allocation]:
+        resources = allocation.resources
+        return self.waiting.setdefault((allocation.scheduler, (resources.cluster, resources.queue)), deque())
 
-    def _move(self, entry: Entry, stage: Stage, **news: Any) -> None:
-        changed = stage is not entry.stage
-        if news:
-            entry.saved.attempt = replace(entry.attempt, **news)
-        if changed:
-            entry.saved.stage, entry.since, entry.reason = stage, self._clock(), ""
+    def _move(self, allocation: Allocation, state: State) -> None:
+        """The one place where a state changes."""
+        if state is allocation.state:
+            return
+        assert (allocation.state, state) in TRANSITIONS, (
+            f"{allocation.key} cannot go from {allocation.state} to {state}"
+        )
+        allocation.state = state
+        # Tries against a submit limit are no news, and do not restart the wait for a turn.
+        if state not in (State.WAITING, State.SUBMITTING):
+            allocation.since, allocation.reason, allocation.at_own_limit = self._clock(), "", False
+        if self.by_job[allocation.key] is not allocation:
+            return
         # A start or an exit is on disk already, in the job's own record.
-        if stage in (Stage.QUEUED, Stage.DONE):
-            self._save(entry)
-        if changed:
-            self._on_change(entry)
+        if state in (State.WAITING, State.QUEUED, State.DONE):
+            self._save(allocation)
+        if state not in (State.WAITING, State.SUBMITTING):
+            self._on_change(allocation)
 
-    def _save(self, entry: Entry) -> None:
-        """A job that is on its way is seen through, even if the disk has filled up since."""
+    def _save(self, allocation: Allocation) -> None:
+        """Save it if possible. What is on its way is seen through, even if the disk has filled up since."""
         with suppress(OSError):
-            entry.save(self._run.job(entry.ticket.key))
+            save(allocation, self._run)

@@ -7,80 +7,77 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from seatrial.dispatch.state import load_saved
+from seatrial.dispatch.saved import saved_allocations
 from seatrial.jobs.run_folder import Claim, RunFolder, open_runs
-from seatrial.schedulers.local import Local
-from seatrial.schedulers.protocol import JobStatus, Phase, Scheduler, Unreachable
-from seatrial.schedulers.slurm.scheduler import Slurm
+from seatrial.schedulers.protocol import Phase, QueueEntry, Scheduler, Unreachable
+from seatrial.schedulers.registry import schedulers_for
 
+CLEANUP_SECONDS = 45.0
 _ENDING_SECONDS = 5.0
-"""How long to watch a job that is ending. Slurm may take minutes over it, and needs no help."""
+"""How long to watch an allocation that is ending. A scheduler may take minutes over it, and needs no help."""
 
 
 @dataclass(frozen=True)
-class Cleared:
+class Cleanup:
     cancelled: tuple[str, ...] = ()
     trouble: str = ""
-    """Why jobs may be left; empty if none is."""
+    """Why allocations may be left; empty if none is."""
 
 
-def scheduler_named(name: str, pass_env: Collection[str] = ()) -> Scheduler:
-    return Local(pass_env) if name == "local" else Slurm(pass_env)
-
-
-def clear(
+def cancel_all(
     scheduler: Scheduler,
     prefix: str,
     clusters: Collection[str | None],
+    seconds: float = CLEANUP_SECONDS,
+    exited: Collection[str] = (),
     *,
-    seconds: float,
-    finished: Collection[str] = (),
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
-) -> Cleared:
-    """Cancel the jobs whose names start so, until the scheduler shows none.
+) -> Cleanup:
+    """Cancel the allocations whose names start so, until the scheduler shows none or the time is up.
 
-    Those named in `finished` have posted their exit, and get a moment to end by themselves.
+    The jobs of those named in `exited` have posted their exit, and get a moment to end by themselves.
     """
     began, pause = clock(), 0.25
     cancelled: set[str] = set()
     while True:
-        waited = clock() - began
+        waited, known = clock() - began, len(cancelled)
         try:
-            live = [job for job in scheduler.poll(prefix, clusters or {None}) if job.phase is not Phase.ENDED]
-            holding = [job for job in live if job.phase is not Phase.ENDING]
-            if not (live if waited < _ENDING_SECONDS else holding):
-                return Cleared(tuple(sorted(cancelled)))
-            doomed = [job for job in holding if job.name not in finished or job.phase is Phase.PENDING or waited > 3]
-            if doomed:
-                scheduler.cancel([job.handle for job in doomed])
-                cancelled.update(job.handle.id for job in doomed)
-            trouble = f"job {', '.join(job.handle.id for job in live)} would not end"
+            live = [each for each in scheduler.poll(prefix, clusters or {None}) if each.phase is not Phase.ENDED]
+            active = [each for each in live if not each.phase.is_over]
+            if not (live if waited < _ENDING_SECONDS else active):
+                return Cleanup(tuple(sorted(cancelled)))
+            due = [
+                each.handle for each in active if each.name not in exited or not each.phase.holds_nodes or waited > 3
+            ]
+            if due:
+                scheduler.cancel(due)
+                cancelled.update(handle.id for handle in due)
+            trouble = f"job {', '.join(each.handle.id for each in live)} would not end"
         except Unreachable as error:
             trouble = str(error)
-        if clock() - began > seconds:
-            return Cleared(tuple(sorted(cancelled)), trouble)
+        # However slow the scheduler is, it gets to confirm a first cancellation.
+        if clock() - began > seconds and len(cancelled) == known:
+            return Cleanup(tuple(sorted(cancelled)), trouble)
         sleep(pause)
         pause = min(pause * 2, 4.0)
 
 
-def clusters_of(run: RunFolder) -> set[str | None]:
-    saved = filter(None, map(load_saved, run.jobs.glob("*")))
-    return {job.cluster or job.ticket.request.cluster for job in saved} or {None}
+def cancel_leftovers(run: RunFolder, claim: Claim) -> list[Cleanup]:
+    """Cancel all that a run has in its schedulers' queues."""
+    return [cancel_all(each, claim.prefix, _clusters_of(run)) for each in schedulers_for(claim.scheduler).values()]
 
 
-def leftovers(run: RunFolder, claim: Claim) -> list[JobStatus] | None:
-    """The jobs that a run has in the queue; None if the scheduler does not say."""
+def leftovers(run: RunFolder, claim: Claim) -> list[QueueEntry] | None:
+    """What a run has in the queue. None if the scheduler does not say."""
     with suppress(Unreachable):
-        found = []
-        for name in claim.schedulers:
-            found += scheduler_named(name).poll(claim.prefix, clusters_of(run))
-        return [job for job in found if job.phase not in (Phase.ENDING, Phase.ENDED)]
+        schedulers, clusters = schedulers_for(claim.scheduler).values(), _clusters_of(run)
+        return [entry for each in schedulers for entry in each.poll(claim.prefix, clusters) if not entry.phase.is_over]
     return None
 
 
 def leftover_warnings(current: RunFolder) -> list[str]:
-    """One for each other run of this user that was killed and may still have jobs."""
+    """A warning for each other run of this user that was killed and may still have jobs."""
     warnings = []
     for run, claim in open_runs():
         if run == current or run.is_driven(claim):
@@ -95,3 +92,7 @@ def leftover_warnings(current: RunFolder) -> list[str]:
             f"`seatrial cancel {run.path}`, or pick it up with --site-resume --site-dir={run.path}."
         )
     return warnings
+
+
+def _clusters_of(run: RunFolder) -> set[str | None]:
+    return {each.handle.cluster if each.handle else each.resources.cluster for each in saved_allocations(run)} or {None}

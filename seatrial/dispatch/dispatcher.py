@@ -1,4 +1,4 @@
-"""The one place where a run's jobs are submitted, watched and cancelled.
+"""The one place where a run's allocations are submitted, watched and cancelled.
 
 It does nothing by itself: its owner calls `step` a few times a second, from one thread.
 """
@@ -7,22 +7,33 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass
 
 from seatrial.causes import Cause, Finding
-from seatrial.dispatch.allocations import Ledger
-from seatrial.dispatch.cleanup import clear
-from seatrial.dispatch.monitor import Watch
-from seatrial.dispatch.polling import Line
-from seatrial.dispatch.state import Entry, Stage, load_saved
+from seatrial.dispatch.allocations import Allocations
+from seatrial.dispatch.cleanup import CLEANUP_SECONDS, cancel_all
+from seatrial.dispatch.monitor import Monitor
+from seatrial.dispatch.polling import Poller
+from seatrial.dispatch.saved import saved_allocations
+from seatrial.dispatch.state import Allocation, State
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import LimitReached, NotInstalled, Rejected, Request, Scheduler, Unreachable
+from seatrial.schedulers.protocol import LimitReached, NotInstalled, Rejected, Scheduler, Unreachable
 from seatrial.site.model import Limits
 
 _SUBMITTING_SECONDS = 0.5
 """Of one step, so that ends and signals are noticed during a long burst."""
+
+
+@dataclass(frozen=True)
+class _Hold:
+    """A pause in submitting to a queue that is at its submit limit."""
+
+    since: float
+    seconds: float
+    ended: int
+    """How many allocations had ended when it began."""
 
 
 class Dispatcher:
@@ -30,130 +41,144 @@ class Dispatcher:
         self,
         run: RunFolder,
         prefix: str,
-        schedulers: Mapping[bool, Scheduler],
+        schedulers: Mapping[str, Scheduler],
         limits: Limits,
-        on_change: Callable[[Entry], None],
+        on_change: Callable[[Allocation], None],
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        """`schedulers` holds, under True, the one for jobs that run on this machine."""
         self._run, self._prefix, self._limits, self._clock, self._sleep = run, prefix, limits, clock, sleep
-        self._lines = {local: Line(scheduler, prefix, clock()) for local, scheduler in schedulers.items()}
-        self.ledger = Ledger(run, prefix, limits, self._lines, on_change, clock)
-        self._watch = Watch(run, self.ledger, limits, clock)
-        self._holds: dict[Request, tuple[float, float, int]] = {}
-        """For each queue at its submit limit: when it last refused, the pause, and how many jobs had ended then."""
+        self._pollers = {name: Poller(scheduler, prefix, clock()) for name, scheduler in schedulers.items()}
+        self._allocations = Allocations(run, prefix, limits, self._pollers, on_change, clock)
+        self._monitor = Monitor(run, self._allocations, limits, clock)
+        self._holds: dict[Hashable, _Hold] = {}
+
+    @property
+    def by_job(self) -> Mapping[str, Allocation]:
+        """The latest allocation of each job that was asked for, by the job's key."""
+        return self._allocations.by_job
+
+    @property
+    def live(self) -> Collection[Allocation]:
+        """The allocations that are, or may be, with a scheduler."""
+        return self._allocations.live.values()
+
+    def waiting(self) -> Iterator[Allocation]:
+        """The allocations that have not been submitted."""
+        return (each for queue in self._allocations.waiting.values() for each in queue if each.state is State.WAITING)
 
     def reattach(self) -> None:
-        """Pick up the jobs of a run that was killed. Those that it had not submitted are asked for again."""
-        for saved in filter(None, map(load_saved, sorted(self._run.jobs.glob("*")))):
-            self.ledger.restore(saved)
+        """Pick up the allocations of a run that was killed."""
+        for allocation in saved_allocations(self._run, self._clock()):
+            self._allocations.restore(allocation)
 
-    def request(self, ticket: PreparedJob) -> None:
-        self.ledger.add(ticket)
+    def request(self, job: PreparedJob) -> None:
+        """Have a job run, unless it was asked for before."""
+        self._allocations.add(job)
+
+    def withdraw(self, key: str, why: Finding) -> None:
+        """End a job that has not finished, and cancel its allocation."""
+        self._allocations.finish(self.by_job[key], why)
 
     def step(self, stopping: Callable[[], bool] = lambda: False) -> bool:
-        """True if there is more to do at once."""
-        self._watch.read_events()
+        """Do what is due. True if there is more to do at once."""
+        self._monitor.read_events()
         more = False
-        for local, line in self._lines.items():
-            self._watch.follow(line)
-            more |= self._submit_some(local, line, stopping)
-            line.cancel_doomed(self._clock())
+        for name, poller in self._pollers.items():
+            self._monitor.follow(poller)
+            more |= self._submit_some(name, poller, stopping)
+            poller.send_cancellations(self._clock())
         return more
 
     def close(self, finding: Finding) -> str:
-        """End every unfinished job with this finding. Returns why jobs may be left, or nothing."""
-        self._watch.read_events()
-        for entry in list(self.ledger.live.values()):
-            self._watch.settle(entry)
-        unsure = any(entry.stage is Stage.UNSURE for entry in self.ledger.live.values())
-        for entry in [entry for entry in self.ledger.entries.values() if entry.stage is not Stage.DONE]:
-            self.ledger.finish(entry, finding)
-        finished = {entry.attempt.name for entry in self.ledger.entries.values() if entry.attempt.status is not None}
+        """End every unfinished job with this finding. Returns why allocations may be left, or nothing."""
+        self._monitor.read_events()
+        for allocation in [each for each in self.live if each.state is State.ENDING]:
+            self._monitor.settle(allocation)
+        unanswered = any(allocation.state is State.SUBMITTING for allocation in self.live)
+        for allocation in [each for each in self.by_job.values() if each.state is not State.DONE]:
+            self._allocations.finish(allocation, finding)
+        exited = {allocation.name for allocation in self.by_job.values() if allocation.job.status is not None}
         troubles = []
-        for line in self._lines.values():
-            if not line.clusters:
+        for poller in self._pollers.values():
+            if not poller.clusters:
                 continue
-            line.cancel_doomed(float("inf"))
-            # A job whose submission got no answer can appear late. One that has just posted its exit needs a moment.
-            self._sleep(2.0 if unsure else 0.1)
-            seconds = 0 if line.is_lost(self._clock(), self._limits.scheduler_outage) else 45
-            arguments = (line.scheduler, self._prefix, line.clusters)
-            troubles.append(clear(*arguments, seconds=seconds, finished=finished, clock=self._clock, sleep=self._sleep))
-        return "; ".join(cleared.trouble for cleared in troubles if cleared.trouble)
+            poller.send_cancellations(float("inf"))
+            # One whose submission got no answer can appear late. One that has just posted its exit needs a moment.
+            self._sleep(2.0 if unanswered else 0.1)
+            seconds = 0 if poller.is_lost(self._clock(), self._limits.scheduler_outage) else CLEANUP_SECONDS
+            arguments = (poller.scheduler, self._prefix, poller.clusters, seconds, exited)
+            troubles.append(cancel_all(*arguments, clock=self._clock, sleep=self._sleep).trouble)
+        return "; ".join(filter(None, troubles))
 
-    def _submit_some(self, local: bool, line: Line, stopping: Callable[[], bool]) -> bool:
+    def _submit_some(self, scheduler: str, poller: Poller, stopping: Callable[[], bool]) -> bool:
         began = self._clock()
-        room = min(self._limits.jobs, line.scheduler.capacity or self._limits.jobs)
-        room -= sum(entry.ticket.shape.local == local for entry in self.ledger.live.values())
-        for (queue_is_local, queue), waiting in list(self.ledger.waiting.items()):
-            if queue_is_local != local:
+        room = min(self._limits.jobs, poller.scheduler.capacity or self._limits.jobs)
+        room -= sum(allocation.scheduler == scheduler for allocation in self.live)
+        for queue, waiting in list(self._allocations.waiting.items()):
+            if queue[0] != scheduler:
                 continue
-            self._expire(waiting, line)
-            while waiting and room > 0 and not line.silent and not self._held(queue) and not stopping():
+            self._expire(waiting, poller)
+            while waiting and room > 0 and not poller.silent and not self._is_held(queue) and not stopping():
                 if self._clock() - began > _SUBMITTING_SECONDS:
                     return True
-                entry = waiting.popleft()
-                if entry.stage is Stage.WAITING:
-                    self._submit(entry, line, queue)
-                    room -= entry.ticket.key in self.ledger.live
+                allocation = waiting.popleft()
+                if allocation.state is State.WAITING and self._allocations.submitting(allocation):
+                    self._submit(allocation, poller, queue)
+                    room -= allocation.name in self._allocations.live
         return False
 
-    def _expire(self, waiting: deque[Entry], line: Line) -> None:
-        """Waiting for a turn behind our own running jobs is not waiting for the cluster."""
-        now = self._clock()
+    def _expire(self, waiting: deque[Allocation], poller: Poller) -> None:
+        """End those that waited too long for a turn. Time behind our own running jobs does not count."""
+        now, reason = self._clock(), ""
         while waiting:
-            entry = waiting[0]
-            if line.is_lost(now, self._limits.scheduler_outage):
-                self.ledger.give_up_on_scheduler(entry)
-            elif now - max(entry.since, line.active) > entry.ticket.queue_wait and (entry.reason or self.ledger.live):
-                reason = entry.reason or "the run's earlier jobs are still in the queue (limits.jobs)"
-                summary = f"not submitted within limits.queue_wait ({entry.ticket.queue_wait:g} s): {_one_line(reason)}"
-                self.ledger.finish(entry, Finding(Cause.NEVER_STARTED, summary))
-                if len(waiting) > 1:
-                    waiting[1].reason = waiting[1].reason or reason
+            allocation = waiting[0]
+            queue_wait, reason = allocation.job.prepared.queue_wait, allocation.reason or reason
+            if allocation.state is not State.WAITING:
+                pass
+            elif poller.is_lost(now, self._limits.scheduler_outage):
+                self._allocations.give_up_on_scheduler(allocation)
+            elif now - max(allocation.since, poller.active) > queue_wait and (reason or self.live):
+                why = reason or "the run's earlier jobs are still in the queue (limits.jobs)"
+                summary = f"not submitted within limits.queue_wait ({queue_wait:g} s): {_one_line(why)}"
+                self._allocations.finish(allocation, Finding(Cause.NEVER_STARTED, summary))
             else:
                 return
             waiting.popleft()
 
-    def _held(self, queue: Request) -> bool:
-        if queue not in self._holds:
+    def _is_held(self, queue: Hashable) -> bool:
+        hold = self._holds.get(queue)
+        if hold is None:
             return False
-        refused, pause, ended = self._holds[queue]
-        if self.ledger.ended > ended:
-            # Slurm still counts a job for a moment after it has posted its exit.
-            self._holds[queue] = refused, pause, ended = self._clock(), 0.5, self.ledger.ended
-        return self._clock() < refused + pause
+        if self._allocations.ended > hold.ended:
+            # A scheduler still counts a job for a moment after it has posted its exit.
+            hold = self._holds[queue] = _Hold(self._clock(), 0.5, self._allocations.ended)
+        return self._clock() < hold.since + hold.seconds
 
-    def _submit(self, entry: Entry, line: Line, queue: Request) -> None:
-        ticket = entry.ticket
-        if not self.ledger.open_attempt(entry):
-            return
+    def _submit(self, allocation: Allocation, poller: Poller, queue: Hashable) -> None:
+        script = self._run.job(allocation.key) / "job.sh"
         try:
-            handle = line.scheduler.submit(entry.attempt.name, self._run.job(ticket.key) / "job.sh", ticket.request)
+            handle = poller.scheduler.submit(allocation.name, script, allocation.resources)
         except NotInstalled as error:
-            line.clusters.clear()
-            self.ledger.finish(entry, Finding(Cause.SCHEDULER_UNAVAILABLE, str(error)))
+            poller.clusters.clear()
+            self._allocations.finish(allocation, Finding(Cause.SCHEDULER_UNAVAILABLE, str(error)))
         except Unreachable as error:
-            entry.since = self._clock()
-            line.failed(entry.since, error)
-            line.ask_by(entry.since + 1)
+            poller.failed(self._clock(), error)
+            poller.ask_by(self._clock() + 1)
         except Rejected as error:
-            line.answered()
+            poller.answered()
             words = tuple(str(error).splitlines()[-20:])
-            self.ledger.finish(entry, Finding(Cause.SUBMIT_REJECTED, _one_line(str(error)), words))
+            self._allocations.finish(allocation, Finding(Cause.SUBMIT_REJECTED, _one_line(str(error)), words))
         except LimitReached as error:
-            line.answered()
-            pause = self._holds[queue][1] if queue in self._holds else 1.0
-            self._holds[queue] = (self._clock(), min(pause * 2, 60.0), self.ledger.ended)
-            self.ledger.take_back(entry, _one_line(str(error)))
+            poller.answered()
+            seconds = self._holds[queue].seconds if queue in self._holds else 1.0
+            self._holds[queue] = _Hold(self._clock(), min(seconds * 2, 60.0), self._allocations.ended)
+            self._allocations.take_back(allocation, _one_line(str(error)), at_own_limit=True)
         else:
-            line.answered()
-            line.expect_news(self._clock())
+            poller.answered()
+            poller.expect_news(self._clock())
             self._holds.pop(queue, None)
-            entry.saved.ticket = replace(ticket, files={})
-            self.ledger.queued(entry, handle)
+            self._allocations.queued(allocation, handle)
 
 
 def _one_line(words: str) -> str:

@@ -1,255 +1,260 @@
-"""Following submitted jobs to their end: by their files where possible, and by asking the scheduler where not."""
+"""Following allocations to their end: by their jobs' files where possible, and by asking the scheduler where not."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
 from seatrial.causes import Cause, Finding
-from seatrial.dispatch.allocations import Ledger
-from seatrial.dispatch.polling import Line
-from seatrial.dispatch.state import Entry, Stage
+from seatrial.dispatch.allocations import Allocations
+from seatrial.dispatch.polling import Poller
+from seatrial.dispatch.state import Allocation, State
 from seatrial.hosts import expand_hosts, fold_hosts
-from seatrial.jobs.evidence import Event, kill_notice, logs_complete, read_events
+from seatrial.jobs.events import Event, Events
+from seatrial.jobs.job_logs import logs_complete
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Handle, JobStatus, Phase
+from seatrial.schedulers.log_lines import ending_in_log
+from seatrial.schedulers.protocol import Ending, Handle, Phase, QueueEntry
 from seatrial.site.model import Limits
 
 _CONFIRM = 5.0
-"""Seconds between the two sightings that it takes to believe that a job is missing or can never start."""
+"""Seconds between the two queries that it takes to believe that an allocation is missing or can never start."""
 _LOOK = 2.0
 """Seconds between looks at a running job's logs, at the least."""
-_KILLED = ("CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE", "PREEMPTED")
-_VANISHED = "VANISHED"
+_UNANSWERED_SUBMISSIONS = 3
 
 
-class Watch:
-    def __init__(self, run: RunFolder, ledger: Ledger, limits: Limits, clock: Callable[[], float]) -> None:
-        self._run, self._ledger, self._limits, self._clock = run, ledger, limits, clock
-        self._seen: set[Path] = set()
-        """Records stay in place until their job's end is saved: a resumed run reads them again."""
-        self._posted: dict[str, list[Event]] = {}
-        self._looked: dict[str, float] = {}
+class Monitor:
+    """Turns what files and queries show into changes of state. Its own notes are by allocation name."""
+
+    def __init__(self, run: RunFolder, allocations: Allocations, limits: Limits, clock: Callable[[], float]) -> None:
+        self._run, self._allocations, self._limits, self._clock = run, allocations, limits, clock
+        self._events = Events(run.events)
+        self._missing_since: dict[str, float] = {}
+        self._obstacles: dict[str, str | None] = {}
+        self._unanswered: Counter[str] = Counter()
 
     def read_events(self) -> None:
-        events = read_events(self._run, self._seen)
-        by_name = {entry.attempt.name: entry for entry in self._ledger.live.values()} if events else {}
-        for event in events:
-            self._seen.add(event.path)
-            self._posted.setdefault(event.name, []).append(event)
-            if entry := by_name.get(event.name):
-                self._apply(entry, event)
-        live = {entry.attempt.name for entry in self._ledger.live.values()}
-        for name in self._posted.keys() - live:
-            for event in self._posted.pop(name):
-                with suppress(OSError):
-                    event.path.rename(self._run.job(name.split("-", 3)[-1]) / f"job-{event.path.name}")
-                    self._seen.discard(event.path)
+        """Apply the start and exit records that have appeared."""
+        for event in self._events.new():
+            if allocation := self._allocations.live.get(event.name):
+                self._apply(allocation, event)
+        self._events.put_away(self._allocations.live, self._allocations.folder_of)
 
-    def follow(self, line: Line) -> None:
-        if not self._on(line) and not line.silent:
+    def follow(self, poller: Poller) -> None:
+        """Ask one scheduler if that is due, and end those of its allocations that are over or overdue."""
+        if not self._live_on(poller) and not poller.silent:
             return
         now = self._clock()
-        if line.is_due(now):
-            self._poll(line, now)
-        for entry in self._on(line):
-            if entry.stage is Stage.SETTLING:
-                self.settle(entry)
-            elif entry.stage is Stage.RUNNING:
-                self._mind_running(entry, line)
+        if poller.is_due(now):
+            self._poll(poller, now)
+        for allocation in self._live_on(poller):
+            if allocation.state is State.ENDING:
+                self.settle(allocation)
+            elif allocation.state is State.RUNNING:
+                self._watch_running(allocation, poller)
             else:
-                self._mind_queued(entry, line)
+                self._watch_queued(allocation, poller)
 
-    def _on(self, line: Line) -> list[Entry]:
-        return [entry for entry in self._ledger.live.values() if self._ledger.line(entry) is line]
+    def settle(self, allocation: Allocation) -> None:
+        """Finish an allocation that is ending, once its files and the scheduler's word are in or overdue."""
+        job, poller = allocation.job, self._allocations.poller(allocation)
+        waited, grace = self._clock() - allocation.since, self._limits.results_grace
+        if job.status == 0:
+            if waited > grace or logs_complete(self._run, job.prepared, allocation.id, job.status):
+                self._allocations.finish(allocation)
+            return
+        if allocation.ending is None and waited < max(grace, 40):
+            # A scheduler shows no ending until what it has signalled is dead, which usually takes up to 30 s.
+            poller.ask_by(max(allocation.since + 0.3, poller.asked + waited / 3))
+            return
+        if job.status is None:
+            # A job that was killed is not expected to post its exit.
+            killed = allocation.ending is not None and allocation.ending.was_killed
+            wait = 1.0 if killed or poller.scheduler.on_this_machine else grace
+        else:
+            wait = 0.0 if logs_complete(self._run, job.prepared, allocation.id, job.status) else min(grace, 3.0)
+        if waited >= wait:
+            self._ask_why(allocation, poller)
+            self._end_or_retry(allocation, poller)
 
-    def _apply(self, entry: Entry, event: Event) -> None:
-        if entry.stage is Stage.UNSURE:
-            self._ledger.queued(entry, Handle(event.job_id))
-        if event.job_id != entry.attempt.job_id or self._ledger.live.get(entry.ticket.key) is not entry:
+    def _live_on(self, poller: Poller) -> list[Allocation]:
+        return [each for each in self._allocations.live.values() if self._allocations.poller(each) is poller]
+
+    def _apply(self, allocation: Allocation, event: Event) -> None:
+        if allocation.state is State.SUBMITTING:
+            self._allocations.queued(allocation, Handle(event.job_id))
+        if event.job_id != allocation.id:
             return
         if event.kind == "exit":
-            self._ledger.settling(entry, status=event.status, seconds=event.seconds, nodes=event.nodes)
+            self._allocations.job_exited(allocation, event.status, event.seconds, event.nodes)
         elif event.kind == "requeued":
-            self._requeued(entry)
-        elif entry.stage is Stage.SETTLING:
-            self._ledger.settling(entry, nodes=event.nodes)
+            self._requeued(allocation)
+        elif allocation.state is State.ENDING:
+            self._allocations.ending(allocation, event.nodes)
         else:
-            self._ledger.running(entry, nodes=event.nodes)
+            self._allocations.running(allocation, event.nodes)
 
-    def _poll(self, line: Line, now: float) -> None:
-        sightings = line.poll(now)
-        if sightings is None:
+    def _poll(self, poller: Poller, now: float) -> None:
+        entries = poller.poll(now)
+        if entries is None:
             return
         # The answer may be newer than our last look at the files.
         self.read_events()
-        entries = {entry.attempt.name: entry for entry in self._on(line)}
-        ours = {attempt.name: attempt for entry in self._ledger.entries.values() for attempt in entry.attempts}
-        unseen = dict(entries)
-        for sighting in sightings:
-            entry = entries.get(sighting.name)
-            if entry and entry.stage is Stage.UNSURE:
-                self._ledger.queued(entry, sighting.handle)
-            if entry and entry.attempt.job_id == sighting.handle.id:
-                if unseen.pop(sighting.name, None):
-                    self._sighted(entry, sighting, line)
-            elif sighting.phase not in (Phase.ENDING, Phase.ENDED):
-                attempt = ours.get(sighting.name)
-                exited = attempt and attempt.job_id == sighting.handle.id and attempt.status is not None
-                if not exited or sighting.phase is Phase.PENDING:
-                    line.doomed.add(sighting.handle)
-        for entry in unseen.values():
-            self._missed(entry, line, now)
+        live = {allocation.name: allocation for allocation in self._live_on(poller)}
+        unseen = dict(live)
+        for entry in entries:
+            allocation = live.get(entry.name)
+            if allocation and allocation.state is State.SUBMITTING:
+                self._allocations.queued(allocation, entry.handle)
+            if allocation and allocation.id == entry.handle.id:
+                if unseen.pop(entry.name, None):
+                    self._listed(allocation, entry, poller)
+            elif entry.phase is Phase.PENDING or (entry.phase.holds_nodes and not self._has_exited(entry)):
+                # A twin from a submission that got no answer, or one that we have ended.
+                poller.to_cancel.add(entry.handle)
+        for allocation in unseen.values():
+            self._missing(allocation, poller, now)
 
-    def _sighted(self, entry: Entry, sighting: JobStatus, line: Line) -> None:
-        entry.missing_since, entry.paused = None, sighting.phase is Phase.PAUSED
-        if entry.attempt.state == _VANISHED:
-            entry.saved.attempt = replace(entry.attempt, state="")
-        nodes = entry.attempt.nodes
-        if not nodes and sighting.nodes:
+    def _has_exited(self, entry: QueueEntry) -> bool:
+        latest = self._allocations.by_job.get(self._allocations.folder_of(entry.name).name)
+        attempts = latest.attempts if latest else ()
+        return any(attempt.job_id == entry.handle.id and attempt.status is not None for attempt in attempts)
+
+    def _listed(self, allocation: Allocation, entry: QueueEntry, poller: Poller) -> None:
+        self._missing_since.pop(allocation.name, None)
+        nodes: tuple[str, ...] = ()
+        if entry.nodes and not allocation.nodes and entry.phase is not Phase.PENDING:
             with suppress(ValueError):
-                nodes = expand_hosts(sighting.nodes)
-        if sighting.phase is Phase.ENDED:
-            detail = f"reason {sighting.reason}" if sighting.reason else ""
-            self._ledger.settling(entry, state=sighting.state, detail=detail or entry.reason, nodes=nodes)
-        elif sighting.phase is Phase.ENDING:
-            self._ledger.settling(entry, nodes=nodes)
-        elif sighting.phase is Phase.PENDING:
-            self._pending(entry, sighting, line)
-        elif entry.attempt.status is None:
-            if sighting.phase is Phase.RUNNING and entry.stage is not Stage.RUNNING:
-                self._ledger.running(entry, nodes=nodes, state="")
-            self._ledger.tell(entry, sighting.state if entry.paused else "")
+                nodes = expand_hosts(entry.nodes)
+        self._allocations.listed(allocation, nodes, paused=entry.phase is Phase.PAUSED)
+        if entry.phase is Phase.ENDED:
+            detail = f"reason {entry.reason}" if entry.reason else allocation.reason
+            self._allocations.ended_as(allocation, poller.scheduler.ending_of(entry.state), entry.state, detail)
+        elif entry.phase is Phase.ENDING:
+            self._allocations.ending(allocation)
+        elif entry.phase is Phase.PENDING:
+            self._pending(allocation, entry, poller)
+        elif allocation.job.status is None:
+            if entry.phase is Phase.RUNNING and allocation.state is not State.RUNNING:
+                self._allocations.running(allocation)
+            self._allocations.waits(allocation, entry.state if allocation.paused else "")
 
-    def _pending(self, entry: Entry, sighting: JobStatus, line: Line) -> None:
-        # A job that started while the query was under way is rightly shown as pending.
-        if entry.started is not None or entry.attempt.status is not None:
-            if entry.since < line.asked:
-                self._requeued(entry)
+    def _pending(self, allocation: Allocation, entry: QueueEntry, poller: Poller) -> None:
+        if allocation.started is not None or allocation.job.status is not None:
+            # One that started while the query was under way is rightly shown as pending.
+            if allocation.since < poller.asked:
+                self._requeued(allocation)
             return
-        if entry.stage is Stage.SETTLING:
-            self._ledger.queued(entry, sighting.handle)
-        self._ledger.tell(entry, sighting.reason)
-        obstacle = line.scheduler.obstacle(sighting, entry.ticket.request)
-        if obstacle and obstacle == entry.obstacle:
-            self._ledger.finish(entry, Finding(Cause.NEVER_STARTED, f"the job could never start: {obstacle}"))
+        self._allocations.queued(allocation, entry.handle)
+        self._allocations.waits(allocation, entry.reason, at_own_limit=entry.at_own_limit)
+        obstacle = poller.scheduler.obstacle(entry, allocation.resources)
+        if obstacle and obstacle == self._obstacles.get(allocation.name):
+            self._allocations.finish(allocation, Finding(Cause.NEVER_STARTED, f"the job could never start: {obstacle}"))
         elif obstacle:
-            line.ask_by(self._clock() + _CONFIRM)
-        entry.obstacle = obstacle
+            poller.ask_by(self._clock() + _CONFIRM)
+        self._obstacles[allocation.name] = obstacle
 
-    def _missed(self, entry: Entry, line: Line, now: float) -> None:
-        if entry.missing_since is None:
-            entry.missing_since = now
-        if now - entry.missing_since < _CONFIRM:
-            line.ask_by(entry.missing_since + _CONFIRM)
-        elif entry.stage is not Stage.UNSURE:
-            self._ledger.settling(entry, state=entry.attempt.state or _VANISHED)
-        elif entry.unanswered < 3:
-            entry.unanswered += 1
-            self._ledger.take_back(entry, "the submission got no answer")
+    def _missing(self, allocation: Allocation, poller: Poller, now: float) -> None:
+        since = self._missing_since.setdefault(allocation.name, now)
+        if now - since < _CONFIRM:
+            poller.ask_by(since + _CONFIRM)
+        elif allocation.state is not State.SUBMITTING:
+            if allocation.ending is None:
+                self._allocations.ended_as(allocation, Ending.LOST, "", allocation.detail)
+        elif self._unanswered[allocation.name] < _UNANSWERED_SUBMISSIONS:
+            self._unanswered[allocation.name] += 1
+            del self._missing_since[allocation.name]
+            self._allocations.take_back(allocation, "the submission got no answer")
         else:
-            self._ledger.give_up_on_scheduler(entry)
+            self._allocations.give_up_on_scheduler(allocation)
 
-    def _requeued(self, entry: Entry) -> None:
-        if entry.attempt.status == 0:
+    def _requeued(self, allocation: Allocation) -> None:
+        if allocation.job.status == 0:
             return
-        if kill_notice(self._run.log(entry.ticket.key, entry.attempt.job_id)) == "NODE FAILURE":
+        if ending_in_log(self._run.log(allocation.key, allocation.id)) is Ending.NODE_FAILURE:
             # Another try on other nodes would hide the failure.
-            self._ledger.line(entry).doomed.update(filter(None, [entry.handle]))
-            self._ledger.settling(entry, state="NODE_FAIL")
+            self._allocations.poller(allocation).to_cancel.update(filter(None, [allocation.handle]))
+            self._allocations.ended_as(allocation, Ending.NODE_FAILURE, "", allocation.detail)
         else:
-            self._ledger.retry(entry, "requeued")
+            self._allocations.retry(allocation, "requeued")
 
-    def _mind_queued(self, entry: Entry, line: Line) -> None:
-        now = self._clock()
-        overdue = entry.submitted + entry.ticket.queue_wait
-        if line.is_lost(now, self._limits.scheduler_outage):
-            self._ledger.give_up_on_scheduler(entry)
-        elif now > overdue and line.asked < overdue:
-            line.ask_by(now)
-        elif now > overdue and line.silent:
-            self._ledger.give_up_on_scheduler(entry)
+    def _watch_queued(self, allocation: Allocation, poller: Poller) -> None:
+        now, queue_wait = self._clock(), allocation.job.prepared.queue_wait
+        overdue = allocation.submitted + queue_wait
+        if poller.is_lost(now, self._limits.scheduler_outage):
+            self._allocations.give_up_on_scheduler(allocation)
+        elif now > overdue and poller.asked < overdue:
+            poller.ask_by(now)
+        elif now > overdue and poller.silent:
+            self._allocations.give_up_on_scheduler(allocation)
         elif now > overdue:
-            summary = f"still waiting after limits.queue_wait ({entry.ticket.queue_wait:g} s)"
-            self._ledger.finish(entry, Finding(Cause.NEVER_STARTED, f"{summary}: {entry.reason or 'no reason given'}"))
-
-    def _mind_running(self, entry: Entry, line: Line) -> None:
-        now, ticket = self._clock(), entry.ticket
-        assert entry.progress is not None and entry.started is not None
-        line.active = now
-        stall = ticket.stall
-        pause = min(stall / 4, max(_LOOK, len(self._ledger.live) / 5))
-        if now - self._looked.get(ticket.key, entry.started) >= pause or now - entry.advanced > stall:
-            self._looked[ticket.key] = now
-            if entry.progress.advanced() or entry.paused:
-                entry.advanced = now
-        if not entry.progress.begun:
-            stall += self._limits.results_grace
-        if now - entry.started > ticket.shape.minutes * 60 + ticket.queue_wait + self._limits.scheduler_outage:
-            cause = Cause.PREEMPTED if entry.paused else Cause.TIME_LIMIT
-            self._ledger.finish(entry, Finding(cause, f"still {entry.reason or 'running'} long after its time limit"))
-        elif now - entry.advanced <= stall:
-            return
-        elif line.asked < entry.advanced + stall:
-            line.ask_by(now)
-        elif dead := line.scheduler.dead_nodes(entry.attempt.nodes):
-            self._ledger.finish(entry, Finding(Cause.NODE_FAILURE, f"{fold_hosts(dead)} stopped responding"))
-        elif not entry.progress.begun:
-            self._ledger.finish(entry, self._no_log(entry))
-        else:
-            self._ledger.finish(entry, Finding(Cause.STALLED, f"no progress for {ticket.stall:g} s (limits.stall)"))
-
-    def settle(self, entry: Entry) -> None:
-        """Finish a job that is over, once its files and the scheduler's word are in, or the grace has run out."""
-        if entry.stage is not Stage.SETTLING:
-            return
-        attempt, line, now = entry.attempt, self._ledger.line(entry), self._clock()
-        waited, grace = now - entry.since, self._limits.results_grace
-        if attempt.status == 0:
-            if waited > grace or logs_complete(self._run, entry.ticket, attempt):
-                self._ledger.finish(entry)
-            return
-        if not attempt.state and waited < max(grace, 40):
-            # Slurm shows COMPLETING until what it has signalled is dead: up to KillWait, 30 s by default.
-            line.ask_by(max(entry.since + 0.3, line.asked + waited / 3))
-            return
-        if attempt.status is None:
-            # A job that was killed is not expected to post its exit.
-            wait = 1.0 if attempt.state in _KILLED or entry.ticket.shape.local else grace
-        else:
-            wait = 0.0 if logs_complete(self._run, entry.ticket, attempt) else min(grace, 3.0)
-        if waited >= wait:
-            self._explain(entry, line)
-
-    def _explain(self, entry: Entry, line: Line) -> None:
-        attempt, handle = entry.attempt, entry.handle
-        assert handle is not None
-        state = "" if attempt.state == _VANISHED else attempt.state
-        if attempt.status != 1 or state != "FAILED":
-            after = line.scheduler.postmortems([handle]).get(handle)
-            if after is not None:
-                state = after.state if state in ("", "FAILED") and after.state else state
-                attempt = replace(attempt, detail="; ".join(filter(None, (attempt.detail, after.detail))))
-        log = self._run.log(entry.ticket.key, attempt.job_id)
-        notice = kill_notice(log)
-        lost_node = state in ("NODE_FAIL", "BOOT_FAIL") or notice == "NODE FAILURE"
-        dead = line.scheduler.dead_nodes(attempt.nodes) if lost_node and attempt.nodes else []
-        entry.saved.attempt = replace(attempt, state=state, failed_node=fold_hosts(dead))
-        if not lost_node and (state == "PREEMPTED" or notice):
-            self._ledger.retry(entry, "requeued" if notice == "JOB REQUEUE" and state != "PREEMPTED" else "preempted")
-        elif state == "DEADLINE" and not log.exists():
-            self._ledger.finish(
-                entry, Finding(Cause.NEVER_STARTED, f"Slurm ended it at its deadline: {attempt.detail}")
+            summary = (
+                f"still waiting after limits.queue_wait ({queue_wait:g} s): {allocation.reason or 'no reason given'}"
             )
-        elif state in ("FAILED", "COMPLETED") and not log.exists():
-            self._ledger.finish(entry, self._no_log(entry))
-        else:
-            self._ledger.finish(entry)
+            self._allocations.finish(allocation, Finding(Cause.NEVER_STARTED, summary))
 
-    def _no_log(self, entry: Entry) -> Finding:
+    def _watch_running(self, allocation: Allocation, poller: Poller) -> None:
+        now, job, progress = self._clock(), allocation.job.prepared, allocation.job.progress
+        assert progress is not None and allocation.started is not None and allocation.handle is not None
+        poller.active = now
+        pause = min(job.stall / 4, max(_LOOK, len(self._allocations.live) / 5))
+        if now - progress.looked >= pause or now - progress.advanced > job.stall:
+            progress.look(now, paused=allocation.paused)
+        stalled_at = progress.advanced + job.stall + (0 if progress.begun else self._limits.results_grace)
+        longest = allocation.resources.minutes * 60 + job.queue_wait + self._limits.scheduler_outage
+        if now - allocation.started > longest:
+            cause = Cause.PREEMPTED if allocation.paused else Cause.TIME_LIMIT
+            finding = Finding(cause, f"still {allocation.reason or 'running'} long after its time limit")
+        elif now <= stalled_at:
+            return
+        elif poller.asked < stalled_at:
+            poller.ask_by(now)
+            return
+        elif dead := poller.scheduler.dead_nodes(allocation.nodes, allocation.handle.cluster):
+            finding = Finding(Cause.NODE_FAILURE, f"{fold_hosts(dead)} stopped responding")
+        elif not progress.begun:
+            finding = self._no_log(allocation)
+        else:
+            finding = Finding(Cause.STALLED, f"no progress for {job.stall:g} s (limits.stall)")
+        self._allocations.finish(allocation, finding)
+
+    def _ask_why(self, allocation: Allocation, poller: Poller) -> None:
+        """Add what the scheduler's accounts know of an end that is more than a plain failure."""
+        ending, word = allocation.ending or Ending.LOST, allocation.last_word
+        assert allocation.handle is not None
+        if allocation.job.status == 1 and ending is Ending.FAILED:
+            return
+        after = poller.scheduler.postmortem(allocation.handle)
+        theirs = poller.scheduler.ending_of(after.state)
+        # Running out of memory can look like a cancellation or a time limit.
+        hidden = theirs is Ending.OUT_OF_MEMORY and ending not in (Ending.NODE_FAILURE, Ending.PREEMPTED)
+        if after.state and (hidden or ending in (Ending.LOST, Ending.FAILED)):
+            ending, word = theirs, after.state
+        self._allocations.ended_as(allocation, ending, word, "; ".join(filter(None, (allocation.detail, after.detail))))
+
+    def _end_or_retry(self, allocation: Allocation, poller: Poller) -> None:
+        assert allocation.handle is not None
+        log = self._run.log(allocation.key, allocation.id)
+        endings = (allocation.ending, ending_in_log(log))
+        finding = None
+        if Ending.NODE_FAILURE in endings:
+            dead = poller.scheduler.dead_nodes(allocation.nodes, allocation.handle.cluster) if allocation.nodes else []
+            word, detail = allocation.last_word, allocation.detail
+            self._allocations.ended_as(allocation, Ending.NODE_FAILURE, word, detail, fold_hosts(dead))
+        elif Ending.PREEMPTED in endings or Ending.REQUEUED in endings:
+            self._allocations.retry(allocation, "preempted" if Ending.PREEMPTED in endings else "requeued")
+            return
+        elif allocation.ending is Ending.DEADLINE and not log.exists():
+            summary = f"{poller.scheduler.title} ended it at its deadline: {allocation.detail}"
+            finding = Finding(Cause.NEVER_STARTED, summary)
+        elif allocation.ending in (Ending.FAILED, Ending.COMPLETED) and not log.exists():
+            finding = self._no_log(allocation)
+        self._allocations.finish(allocation, finding)
+
+    def _no_log(self, allocation: Allocation) -> Finding:
         summary = (
             f"the job started but left no log in {self._run.path}: is that folder full, or not shared with the node?"
         )
-        return Finding(Cause.WORKDIR_UNUSABLE, summary, tuple(filter(None, [entry.attempt.detail])))
+        return Finding(Cause.WORKDIR_UNUSABLE, summary, tuple(filter(None, [allocation.detail])))

@@ -1,23 +1,22 @@
-"""The line to one scheduler: when to ask it, whether it answers, and what is still to be cancelled."""
+"""Talking to one scheduler: when to ask it, whether it answers, and what is still to be cancelled."""
 
 from __future__ import annotations
 
 import math
 from contextlib import suppress
 
-from seatrial.schedulers.protocol import Handle, JobStatus, Scheduler, Unreachable
+from seatrial.schedulers.protocol import Handle, QueueEntry, Scheduler, Unreachable
 
 _FIRST_PAUSE = 4.0
 _FIRST_CONTACT = 120.0
 """A scheduler that has never answered is given up sooner: most likely this is the wrong machine."""
 
 
-class Line:
+class Poller:
     def __init__(self, scheduler: Scheduler, prefix: str, now: float) -> None:
         self.scheduler = scheduler
         self.clusters: set[str | None] = set()
-        self.doomed: set[Handle] = set()
-        """To be cancelled."""
+        self.to_cancel: set[Handle] = set()
         self.trouble = ""
         """The words of the last failure."""
         self.asked = -math.inf
@@ -33,7 +32,7 @@ class Line:
 
     def expect_news(self, now: float) -> None:
         """A job went in: look at it soon, and back off from there."""
-        self._pause = min(_FIRST_PAUSE, self.scheduler.patience)
+        self._pause = min(_FIRST_PAUSE, self.scheduler.longest_pause)
         self._due = min(self._due, max(now + self._pause, self.asked + 2 * self._pause))
 
     def ask_by(self, when: float) -> None:
@@ -42,26 +41,26 @@ class Line:
     def is_due(self, now: float) -> bool:
         return now >= self._due
 
-    def poll(self, now: float) -> list[JobStatus] | None:
-        """None if there was no answer, which says nothing about any job."""
+    def poll(self, now: float) -> list[QueueEntry] | None:
+        """Ask for the queue. None if there was no answer, which says nothing about any allocation."""
         self.asked = now
-        self._pause = min(self._pause * 2, self.scheduler.patience)
+        self._pause = min(self._pause * 2, self.scheduler.longest_pause)
         self._due = now + self._pause
         try:
-            sightings = self.scheduler.poll(self._prefix, self.clusters or {None})
+            entries = self.scheduler.poll(self._prefix, self.clusters or {None})
         except Unreachable as error:
             self.failed(now, error)
             return None
         self.answered()
-        return sightings
+        return entries
 
-    def cancel_doomed(self, now: float) -> None:
-        if not self.doomed or now < self._cancel_due:
+    def send_cancellations(self, now: float) -> None:
+        if not self.to_cancel or now < self._cancel_due:
             return
         self._cancel_due = now + 5
         with suppress(Unreachable):
-            self.scheduler.cancel(self.doomed)
-            self.doomed = set()
+            self.scheduler.cancel(self.to_cancel)
+            self.to_cancel = set()
             self._cancel_due = now
 
     def answered(self) -> None:
@@ -71,7 +70,7 @@ class Line:
         self.trouble = str(error)
         if self._silent_since is None:
             self._silent_since = now
-        self._due = min(self._due, now + min(max(5.0, (now - self._silent_since) / 2), self.scheduler.patience))
+        self._due = min(self._due, now + min(max(5.0, (now - self._silent_since) / 2), self.scheduler.longest_pause))
 
     @property
     def silent(self) -> bool:

@@ -1,99 +1,113 @@
-"""What the dispatcher knows of one job, and the part of that which is kept on disk."""
+"""An allocation, the job in it, and the states that an allocation goes through."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from enum import Enum
-from functools import cache
-from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from seatrial.files import write_atomically
-from seatrial.jobs.evidence import Progress
+from seatrial.causes import Finding
+from seatrial.jobs.job_logs import Progress
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Attempt
-from seatrial.schedulers.protocol import Handle
+from seatrial.schedulers.protocol import Ending, Handle, Resources
 
 
-class Stage(str, Enum):
+class State(str, Enum):
     WAITING = "waiting"
-    """Not submitted."""
-    UNSURE = "submitting"
-    """Submitted without an answer: it may be in the queue or not."""
+    """It has not been submitted."""
+    SUBMITTING = "submitting"
+    """It was submitted without an answer, so it may be in the queue or not."""
     QUEUED = "queued"
     RUNNING = "running"
-    SETTLING = "ending"
-    """Over, but its files or the scheduler's last word are still to come."""
+    ENDING = "ending"
+    """It is over, but its job's files or the scheduler's last word are still to come."""
     DONE = "done"
 
 
+TRANSITIONS = {
+    (State.WAITING, State.SUBMITTING): "its turn has come, and its name is on disk",
+    (State.WAITING, State.DONE): "it waited too long, was withdrawn, or would cost too much",
+    (State.SUBMITTING, State.WAITING): "it met a submit limit, or two queries in a row did not show it",
+    (State.SUBMITTING, State.QUEUED): "the scheduler or a start record gave its id",
+    (State.SUBMITTING, State.DONE): "it was refused, or the scheduler was given up",
+    (State.QUEUED, State.RUNNING): "a start record or a query shows it running",
+    (State.QUEUED, State.ENDING): "an exit record or a query shows its end, or two queries in a row lack it",
+    (State.QUEUED, State.DONE): "it can never start, waited too long, was requeued, or was withdrawn",
+    (State.RUNNING, State.ENDING): "an exit record or a query shows its end, or two queries in a row lack it",
+    (State.RUNNING, State.DONE): "its job stalled, or it was requeued or outlived its time limit",
+    (State.ENDING, State.QUEUED): "it was missing, and a query shows it pending after all",
+    (State.ENDING, State.RUNNING): "it was missing, and a query shows it running after all",
+    (State.ENDING, State.DONE): "the files and the last word are in, or their grace has run out",
+}
+"""Every change of state, and when it is made. When the run is stopped, each state goes to DONE."""
+
+
 @dataclass
-class Saved:
-    ticket: PreparedJob
-    stage: Stage = Stage.WAITING
-    attempt: Attempt = field(default_factory=lambda: Attempt(""))
+class TrackedJob:
+    """A job in one allocation. What is known of it comes from its own files."""
+
+    prepared: PreparedJob
     earlier: tuple[Attempt, ...] = ()
-    number: int = 1
-    """Of this attempt, in its unique name."""
-    cluster: str | None = None
+    """In allocations that were preempted or requeued."""
+    status: int | None = None
+    seconds: float = 0.0
+    finding: Finding | None = None
+    """Why Seatrial refused or ended it."""
+    progress: Progress | None = None
 
 
 @dataclass
-class Entry:
-    """Times are on the dispatcher's clock, and start afresh in a resumed run."""
+class Allocation:
+    """One request for nodes: what is submitted, polled, cancelled and charged. It holds one job.
 
-    saved: Saved
+    Only `Allocations` changes it. Times are on the dispatcher's clock, and start afresh in a resumed run.
+    """
+
+    job: TrackedJob
     since: float
-    """When it entered its stage."""
-    reason: str = ""
-    """Why it waits."""
+    """When it entered its state."""
+    state: State = State.WAITING
+    number: int = 1
+    """Counts the job's allocations, to make the name unique."""
+    name: str = ""
+    handle: Handle | None = None
     submitted: float = 0.0
     started: float | None = None
-    """When it was first known to run."""
-    obstacle: str | None = None
-    """Why it could never start, at the last sighting."""
-    missing_since: float | None = None
-    """The first of the answered queries, in a row, that did not show it."""
-    progress: Progress | None = None
-    advanced: float = 0.0
-    """When its logs last showed progress."""
+    nodes: tuple[str, ...] = ()
+    reason: str = ""
+    """Why it waits."""
+    at_own_limit: bool = False
+    """It waits, inside the queue or outside, because the user has too many other allocations."""
     paused: bool = False
-    unanswered: int = 0
-    """Submissions that got no answer and made no job."""
+    ending: Ending | None = None
+    last_word: str = ""
+    """The scheduler's own word for `ending`."""
+    detail: str = ""
+    failed_node: str = ""
 
     @property
-    def ticket(self) -> PreparedJob:
-        return self.saved.ticket
+    def key(self) -> str:
+        return self.job.prepared.key
 
     @property
-    def stage(self) -> Stage:
-        return self.saved.stage
+    def scheduler(self) -> str:
+        return self.job.prepared.scheduler
+
+    @property
+    def resources(self) -> Resources:
+        return self.job.prepared.resources
+
+    @property
+    def id(self) -> str | None:
+        return self.handle.id if self.handle else None
 
     @property
     def attempt(self) -> Attempt:
-        return self.saved.attempt
+        """How the job has fared in this allocation."""
+        job = self.job
+        ending = (self.last_word, self.ending, self.detail, self.failed_node)
+        return Attempt(self.name, self.id, self.nodes, job.seconds, job.status, *ending, job.finding)
 
     @property
     def attempts(self) -> tuple[Attempt, ...]:
-        return (*self.saved.earlier, self.saved.attempt)
-
-    @property
-    def handle(self) -> Handle | None:
-        return None if self.attempt.job_id is None else Handle(self.attempt.job_id, self.saved.cluster)
-
-    def save(self, folder: Path) -> None:
-        bare = replace(self.saved, ticket=replace(self.ticket, files={}))
-        write_atomically(folder / "state.json", _adapter().dump_json(bare).decode())
-
-
-def load_saved(folder: Path) -> Saved | None:
-    try:
-        return _adapter().validate_json((folder / "state.json").read_bytes())
-    except (OSError, ValueError):
-        return None
-
-
-@cache
-def _adapter() -> TypeAdapter[Saved]:
-    return TypeAdapter(Saved)
+        return (*self.job.earlier, self.attempt)

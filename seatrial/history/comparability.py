@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from pathlib import Path
 
 from seatrial.environment import looks_secret
@@ -22,7 +23,7 @@ def work_of(job: Job, shape: Shape) -> dict[str, str]:
     options = dict(job.options.options() if isinstance(job.options, Check) else job.options)
     if isinstance(job.options, Check):
         options = {name: value for name, value in options.items() if not name.startswith(_NOT_WORK)}
-    work = {str(name): _text(value) for name, value in options.items() if not looks_secret(str(name))}
+    work = {str(name): _text(value) for name, value in options.items() if not _is_secret(str(name), value)}
     # A command line may hold a secret.
     program = Path(job.workload).name if job.workload else f"command {_digest(' '.join((job.run or '').split()))}"
     size = {"nodes": shape.nodes, "ranks a node": shape.ranks_per_node, "GPUs a node": shape.gpus, "CPUs": shape.cpus}
@@ -32,6 +33,14 @@ def work_of(job: Job, shape: Shape) -> dict[str, str]:
 def family_of(case_id: str, stack: Stack) -> str:
     """The id that a check would have, had a module pattern not put a version into its stack's name."""
     return case_id.replace(f"{id_part(stack.name)}@", f"{id_part(stack.origin)}@", 1) if stack.origin else ""
+
+
+def _is_secret(name: str, value: object) -> bool:
+    """Whether an option must stay out of the record. `tokens: 512` and `tokenizer: bpe` are settings."""
+    name = re.sub(r"tokeni[sz]", "", name.lower())
+    if not looks_secret(name):
+        return False
+    return re.search("pass(w|phrase)|secret", name) is not None or '"' in json.dumps(value, default=str)
 
 
 def _text(value: object) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from seatrial.history.baseline import ASSUMED_NOISE, MIN_TOLERANCE
+from seatrial.history.case_ids import CurrentIds
 from seatrial.history.fingerprint import Change, differences
 from seatrial.history.recent_runs import comparable
 from seatrial.history.regression import relative_change
@@ -62,6 +63,7 @@ class Comparison:
 
 
 def compare(before: RunRecord, after: RunRecord) -> Comparison:
+    before = CurrentIds(after.cases).rename(before)
     pairs = _pairs(before, after)
     old_ids, new_ids = {old.id for old, _ in pairs}, {new.id for _, new in pairs}
     verdicts = [(old, new) for old, new in pairs if (old.outcome, old.cause) != (new.outcome, new.cause)]

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from seatrial.environment import looks_secret
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.logs import printable
+from seatrial.schedulers.registry import SCHEDULERS
 
 if TYPE_CHECKING:
     from seatrial.jobs.rank_output import Rank
@@ -186,9 +187,10 @@ def _is_volatile(name: str) -> bool:
 
 
 def _script(notes: Mapping[str, str]) -> dict[str, str]:
-    seen = {key: notes[note] for key, note in (("system Slurm", "slurm"), ("image", "image")) if notes.get(note)}
-    if "system Slurm" in seen:
-        seen["system Slurm"] = re.sub(r"^slurm\S* ", "", seen["system Slurm"])
+    seen = {"image": notes["image"]} if notes.get("image") else {}
+    for name in notes.keys() & SCHEDULERS.keys():
+        if words := notes[name].split():
+            seen[f"system {name.capitalize()}"] = words[-1]
     if "modules" not in notes:
         return seen
     modules = [name for name in notes["modules"].split(":") if name]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from seatrial.history.baseline import LEARNING_RUNS, WINDOW, learn
+from seatrial.history.case_ids import CurrentIds
 from seatrial.history.fingerprint import Fingerprint, describe, differences, unseen
 from seatrial.history.store import Acceptance, AcceptedLevel, History
 from seatrial.record import Baseline, CaseRecord, MetricRecord, RunRecord, TrendPoint
+from seatrial.text import natural_key
 
 MIN_RUNS_READ = 40
 MAX_RUNS_READ = 200
@@ -38,26 +39,31 @@ class _Point:
 
 
 def comparable(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
-    """A setting that only one side knows came with a later release, and does not make the work another."""
+    """Whether two cases did the same work. A setting that only one side knows came with a later release."""
     return one == other or all(other.get(key, value) == value for key, value in one.items())
 
 
-def read_recent_runs(history: History, this_run: str = "") -> RecentRuns:
-    """Reads a bounded number of records, however long the history. Each carries forward what outlasts them."""
+def read_recent_runs(history: History, this_run: str = "", cases: Iterable[CaseRecord] = ()) -> RecentRuns:
+    """Read a bounded number of records, under the ids of these cases. Each carries forward what outlasts them."""
+    ids = CurrentIds(cases)
 
     def recent() -> Iterator[RunRecord]:
         for count, record in enumerate(history.newest_first(), 1):
             if record.id != this_run:
-                yield record
+                yield ids.rename(record)
             if count >= MAX_RUNS_READ or (count >= MIN_RUNS_READ and history.bytes_read > MAX_BYTES_READ):
                 return
 
-    return RecentRuns(recent(), history.acceptances(), history)
+    return RecentRuns(recent(), history.acceptances(), history, ids.current)
 
 
 class RecentRuns:
     def __init__(
-        self, newest_first: Iterable[RunRecord], acceptances: Sequence[Acceptance] = (), history: History | None = None
+        self,
+        newest_first: Iterable[RunRecord],
+        acceptances: Sequence[Acceptance] = (),
+        history: History | None = None,
+        current_id: Callable[[str], str] = str,
     ) -> None:
         self._history = history
         self._points: dict[tuple[str, str], list[_Point]] = defaultdict(list)
@@ -70,7 +76,7 @@ class RecentRuns:
             self._note(record)
         for acceptance in acceptances:
             for level in acceptance.levels:
-                self._accepted[level.case, level.metric].append((acceptance, level))
+                self._accepted[current_id(level.case), level.metric].append((acceptance, level))
 
     def baseline(self, case: CaseRecord, metric: MetricRecord) -> Baseline:
         own = self._baseline(case.id, case, metric)
@@ -85,7 +91,7 @@ class RecentRuns:
         return own
 
     def with_changes(self, record: RunRecord) -> RunRecord:
-        """Each failure gets what changed since it passed. After an error the stack is not what is in doubt."""
+        """Give each failure what changed since it passed. After an error the stack is not what is in doubt."""
 
         def dated(case: CaseRecord) -> CaseRecord:
             last_passed, changes = self.since(case, record.fingerprints.get(case.target, {}))
@@ -96,7 +102,7 @@ class RecentRuns:
         return record.model_copy(update={"cases": cases})
 
     def with_trends(self, record: RunRecord) -> RunRecord:
-        """For at most MAX_TRENDS metrics: regressions, then the other speeds, then the rest."""
+        """Add a trend to at most MAX_TRENDS metrics: regressions, then the other speeds, then the rest."""
         found = [(case, metric) for case in record.cases for metric in case.metrics]
         chosen = sorted(found, key=lambda pair: (not pair[1].regressed, not pair[1].better, not pair[0].red))
         trends = {(case.id, metric.name): self._trend(record, case, metric) for case, metric in chosen[:MAX_TRENDS]}
@@ -116,7 +122,8 @@ class RecentRuns:
             start = points[0].run.started.timestamp() if points else float("inf")
             points = [point for point in next(filter(None, lent), []) if point.run.started.timestamp() < start] + points
         now = _Run(record.id, record.started, record.fingerprints)
-        points = [*points, _Point(now, case.target, case.outcome == "passed", case.work, metric)][-TREND_POINTS:]
+        good = case.outcome == "passed" and not metric.regressed
+        points = [*points, _Point(now, case.target, good, case.work, metric)][-TREND_POINTS:]
         reasons = {acceptance.run: acceptance.reason for acceptance, _ in self._acceptances(case.id, case, metric)}
         return tuple(
             TrendPoint(
@@ -161,7 +168,9 @@ class RecentRuns:
             if case.family:
                 self._families[case.family].add(case.id)
             for metric in case.metrics:
-                self._points[case.id, metric.name].append(_Point(run, case.target, passed, case.work, metric))
+                # A test can pass beside another that reports their job's slow speed.
+                good = passed and not metric.regressed
+                self._points[case.id, metric.name].append(_Point(run, case.target, good, case.work, metric))
 
     def _run(self, run_id: str) -> _Run | None:
         if run_id not in self._runs:
@@ -212,7 +221,9 @@ class RecentRuns:
         Not on newer ones: an old version that is slower than its successor has not regressed.
         """
         others = self._families.get(case.family, set())
-        older = sorted((name for name in others if _natural(name) < _natural(case.id)), key=_natural, reverse=True)
+        older = sorted(
+            (name for name in others if natural_key(name) < natural_key(case.id)), key=natural_key, reverse=True
+        )
         # The family's name is the check's id from before its stack had a pattern.
         return [*older, case.family] if case.family else []
 
@@ -222,7 +233,3 @@ class RecentRuns:
             old, new = (point.run.fingerprints.get(point.target, {}) for point in (before, after))
             self._stack_changes[key] = describe(differences(old, new), most=3)
         return self._stack_changes[key]
-
-
-def _natural(name: str) -> list[tuple[str, int]]:
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,18})", name)]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from seatrial.causes import Cause, Finding
 from seatrial.history.baseline import LEARNING_RUNS, REMEASUREMENTS
@@ -11,6 +13,7 @@ from seatrial.record import CaseRecord, MetricRecord
 
 
 def with_baselines(case: CaseRecord, past: RecentRuns) -> tuple[MetricRecord, ...]:
+    """The case's metrics, each speed with its baseline."""
     return tuple(
         metric.model_copy(update={"baseline": past.baseline(case, metric)}) if metric.better else metric
         for metric in case.metrics
@@ -20,22 +23,34 @@ def with_baselines(case: CaseRecord, past: RecentRuns) -> tuple[MetricRecord, ..
 def confirm(
     metrics: Sequence[MetricRecord], measure_again: Callable[[], Sequence[MetricRecord]]
 ) -> tuple[MetricRecord, ...]:
-    """A suspect speed takes each new measurement until one passes. The others keep their first."""
+    """Measure again until no speed is slow, a bounded number of times."""
     judged = tuple(metrics)
     for _ in range(REMEASUREMENTS):
-        if not any(metric.regressed for metric in judged):
-            break
-        again = {metric.name: metric.value for metric in measure_again()}
-        judged = tuple(
-            metric.model_copy(update={"value": again[metric.name], "earlier": (*metric.earlier, metric.value)})
-            if metric.regressed and again.get(metric.name) is not None
-            else metric
-            for metric in judged
-        )
+        if any(metric.regressed for metric in judged):
+            judged = with_new_values(judged, measure_again())
     return judged
 
 
-def regression(metrics: Sequence[MetricRecord], accept_command: str) -> Finding | None:
+def with_new_values(metrics: Sequence[MetricRecord], again: Sequence[MetricRecord]) -> tuple[MetricRecord, ...]:
+    """Give each slow speed its new measurement. The others keep their first, so that a repeat cannot fail them."""
+    values = {metric.name: metric.value for metric in again}
+    return tuple(
+        metric.model_copy(update={"value": values[metric.name], "earlier": (*metric.earlier, metric.value)})
+        if metric.regressed and values.get(metric.name) is not None
+        else metric
+        for metric in metrics
+    )
+
+
+def interrupted_remeasurement(finding: Finding, metrics: Sequence[MetricRecord]) -> Finding:
+    """The verdict on a slow speed that was neither cleared nor confirmed: what stopped its second measurement."""
+    slow = regression(metrics, "")
+    why = [f"It was being measured again because {slow.summary}."] if slow else []
+    return replace(finding, evidence=(*why, *finding.evidence))
+
+
+def regression(metrics: Sequence[MetricRecord], site_argument: str) -> Finding | None:
+    """The finding for those of these speeds that are past their limit, if any is."""
     slow = [metric for metric in metrics if metric.regressed]
     if not slow:
         return None
@@ -44,7 +59,7 @@ def regression(metrics: Sequence[MetricRecord], accept_command: str) -> Finding 
         f" {standing(metric)}"
         for metric in slow
     ]
-    first = slow[0]
+    first, accept = slow[0], shlex.join(["seatrial", "accept", site_argument, "--reason", "WHY"])
     assert first.baseline is not None
     others = f" ({len(slow) - 1} more {'is' if len(slow) == 2 else 'are'} slow too)" if len(slow) > 1 else ""
     change = relative_change(first.baseline.level, first.value)
@@ -55,7 +70,7 @@ def regression(metrics: Sequence[MetricRecord], accept_command: str) -> Finding 
         f" its baseline of {amount(first.baseline.level, first.unit)}{others}",
         tuple(evidence),
         "Look at what changed, and at whether other checks slowed down with it (a busy network or file system)."
-        f" If the new level is expected, adopt it: {accept_command}",
+        f" If the new level is expected, adopt it: {accept}",
     )
 
 

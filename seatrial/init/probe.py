@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import shlex
 import shutil
-import signal
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.diagnose import diagnose
-from seatrial.dispatch.runner import Service
-from seatrial.jobs.evidence import read_result
+from seatrial.causes import Cause
 from seatrial.jobs.job import Job
-from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.result import JobResult
-from seatrial.jobs.run_folder import RunFolder, new_claim, new_run_id
-from seatrial.jobs.script import key_for, render
+from seatrial.jobs.run_folder import RunFolder, new_run_id
+from seatrial.jobs.script import at_most_minutes
 from seatrial.logs import tail
-from seatrial.schedulers.slurm.parse import parse_minutes
+from seatrial.run.results import JudgedJob
+from seatrial.run.selection import JobRequest, Selection
+from seatrial.run.session import Run
+from seatrial.run.settings import RunSettings
 from seatrial.site.model import Site, Stack, Target
 from seatrial.site.modules import FIND_MODULE
 
@@ -42,45 +38,34 @@ class ProbeReport:
 
 
 class Interrupted(Exception):
-    pass
+    """A signal stopped the probe, and its jobs are cancelled."""
 
 
 def probe(site: Site, queue_wait: float, say: Callable[[str], None]) -> list[ProbeReport]:
-    """Raises Interrupted after a signal, once the jobs are cancelled, and OSError if the workdir is unusable."""
+    """Run the probes. Raises Interrupted after a signal, and OSError if the workdir is unusable."""
     run_id = new_run_id()
-    run = RunFolder(site.workdir / site.name / "probes" / run_id)
-    claim = new_claim(run_id, site.name, "probe", site.scheduler)
+    folder = RunFolder(site.workdir / site.name / "probes" / run_id)
     groups: dict[str, list[Target]] = {}
     for target in site.targets:
         groups.setdefault(target.node_type.name, []).append(target)
-    tickets = {name: _ticket(targets, site, run, queue_wait) for name, targets in groups.items()}
-    service = Service(site, run, claim)
-    with _stopping_on_signals(service):
-        run.create(claim)
-        try:
-            say(f"Probing {', '.join(tickets)}: one job each, which may wait {queue_wait / 60:g} min for a node.")
-            service.request(list(tickets.values()))
-            service.start()
-            outcomes = {name: service.wait(ticket.key) for name, ticket in tickets.items()}
-            stop = service.stopped_by
-        finally:
-            service.close()
-            run.release(claim, finished=not service.trouble, jobs_left=bool(service.trouble))
-    if service.trouble:
-        say(f"Jobs may be left ({service.trouble}): run `seatrial cancel {shlex.quote(str(run.path))}`.")
+    requests = [_request(targets, folder, queue_wait) for targets in groups.values()]
+    with Run.open(RunSettings(site, run_id, folder, recorded=False)) as run:
+        say(f"Probing {', '.join(groups)}: one job each, which may wait {queue_wait / 60:g} min for a node.")
+        run.submit(Selection(requests))
+        jobs = [run.result(request.key) for request in requests]
+        stop = run.stopped_by
+    if run.trouble:
+        say(f"Jobs may be left ({run.trouble}): run `seatrial cancel {shlex.quote(str(folder.path))}`.")
     if stop:
-        raise Interrupted(stop.summary)
-    reports = [
-        _report(read_result(run, tickets[name], targets[0], outcomes[name]), targets)
-        for name, targets in groups.items()
-    ]
-    if not service.trouble and not any(report.trouble or report.failures for report in reports):
-        shutil.rmtree(run.path, ignore_errors=True)
+        raise OSError(stop.summary) if stop.cause is Cause.WORKDIR_UNUSABLE else Interrupted(stop.summary)
+    reports = [_report(job, targets) for job, targets in zip(jobs, groups.values(), strict=True)]
+    if not run.trouble and not any(report.trouble or report.failures for report in reports):
+        shutil.rmtree(folder.path, ignore_errors=True)
     return reports
 
 
-def _ticket(targets: Sequence[Target], site: Site, run: RunFolder, queue_wait: float) -> PreparedJob:
-    """A lone stack is set up by the job script. Several are only modules, and each gets a subshell."""
+def _request(targets: Sequence[Target], run: RunFolder, queue_wait: float) -> JobRequest:
+    """The job for one node type. The job script sets up a lone stack. Several are only modules, each in a subshell."""
     target, script = targets[0], str(run.workloads / "probe_stack.py")
     commands = [shlex.join([each.stack.python, "-u", script, each.stack.name]) for each in targets]
     lines = commands
@@ -90,18 +75,17 @@ def _ticket(targets: Sequence[Target], site: Site, run: RunFolder, queue_wait: f
             loads = [f"module load {shlex.quote(module)}" for module in each.stack.modules]
             lines.append(f"( {' && '.join([*loads, command])} ) || printf '\\n{_FAILED} {number}\\n'")
         lines = ["exec /bin/bash -l -c " + shlex.quote("\n".join(lines))]
-    minutes = min(MINUTES, parse_minutes(str(target.sbatch.get("time", MINUTES))) or MINUTES)
     gpus = target.node_type.gpus
-    job = Job(run="\n".join(lines), gpus=gpus.count if gpus else None, sbatch={"time": str(minutes)})
-    label = f"probe {target.node_type.name}"
-    return render(job, target, site, run, key_for(label), label, queue_wait=queue_wait)
+    job = Job(run="\n".join(lines), gpus=gpus.count if gpus else None, sbatch=at_most_minutes(target, MINUTES))
+    return JobRequest(job, target, f"probe {target.node_type.name}", queue_wait=queue_wait)
 
 
-def _report(result: JobResult, targets: Sequence[Target]) -> ProbeReport:
+def _report(job: JudgedJob, targets: Sequence[Target]) -> ProbeReport:
+    result = job.result
     facts = result.ranks[0].facts if result.ranks else {}
     stacks = {each.stack.name: facts[each.stack.name] for each in targets if each.stack.name in facts}
     name = targets[0].node_type.name
-    if finding := diagnose(result):
+    if finding := job.finding:
         log = f" (see {result.log.parent})" if result.job_id else ""
         return ProbeReport(name, stacks, trouble=f"[{finding.cause}] {finding.summary}{log}")
     log_path = result.ranks[0].log
@@ -114,18 +98,3 @@ def _report(result: JobResult, targets: Sequence[Target]) -> ProbeReport:
             said = " ".join(" ".join(lines[max(start, end - 12) : end]).split())
             failures[each.stack.name] = f"{said[:300] or 'no output'} (see {log_path})"
     return ProbeReport(name, stacks, failures)
-
-
-@contextmanager
-def _stopping_on_signals(service: Service) -> Iterator[None]:
-    def stop(number: int, frame: object) -> None:
-        service.stop(Finding(Cause.INTERRUPTED, f"the probe was stopped by {signal.Signals(number).name}"))
-
-    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-    numbers = (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,)))
-    before = {number: signal.signal(number, stop) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.site.checks import Check
+from seatrial.site.model import ScriptMetric
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Job:
     """Run on the machine where pytest runs, as one rank."""
     stall: float | None = field(default=None, kw_only=True)
     """Seconds without progress that end the job. None for the site's limits.stall."""
+    metrics: Mapping[str, ScriptMetric] = field(default_factory=dict, kw_only=True)
+    """The numbers that a command line prints, as in a script's settings. Its speeds are judged like a workload's."""
 
     def __post_init__(self) -> None:
         if (self.workload is None) == (self.run is None):

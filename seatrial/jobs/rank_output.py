@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,23 +23,43 @@ class Metric:
     value: float
     unit: str = ""
     better: Literal["higher", "lower"] | None = None
+    set_aside: float | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """What this job measured, where the value of another measurement stands."""
 
     def __str__(self) -> str:
         return f"{self.name} is {self._amount(self.value)}"
 
+    def standing(self, values: Mapping[str, float]) -> Metric:
+        """This metric with the value that stands for it, if there is one among these."""
+        if self.name not in values:
+            return self
+        return replace(
+            self, value=values[self.name], set_aside=self.value if self.set_aside is None else self.set_aside
+        )
+
     def assert_at_least(self, floor: float | None, cause: Cause | str | None = None) -> None:
         """Fail below the floor. With None there is no floor, but the value must still be a number."""
         __tracebackhide__ = True
-        self._assert_finite(cause)
-        if floor is not None and not self.value >= floor:
-            fail(cause or self._cause, f"{self}, below the minimum of {self._amount(floor)}")
+        for metric in self._judged(cause):
+            if floor is not None and not metric.value >= floor:
+                fail(cause or self._cause, f"{metric}, below the minimum of {self._amount(floor)}")
 
     def assert_at_most(self, ceiling: float | None, cause: Cause | str | None = None) -> None:
         """Fail above the ceiling. With None there is no ceiling, but the value must still be a number."""
         __tracebackhide__ = True
-        self._assert_finite(cause)
-        if ceiling is not None and not self.value <= ceiling:
-            fail(cause or self._cause, f"{self}, above the maximum of {self._amount(ceiling)}")
+        for metric in self._judged(cause):
+            if ceiling is not None and not metric.value <= ceiling:
+                fail(cause or self._cause, f"{metric}, above the maximum of {self._amount(ceiling)}")
+
+    def _judged(self, cause: Cause | str | None) -> list[Metric]:
+        """The finite values that a bound applies to. Only a bound on slowness forgives one that was set aside."""
+        __tracebackhide__ = True
+        metrics = [self]
+        if self.set_aside is not None and (cause or self._cause) not in (Cause.TOO_SLOW, Cause.POOR_SCALING):
+            metrics.append(replace(self, value=self.set_aside))
+        for metric in metrics:
+            metric._assert_finite(cause)
+        return metrics
 
     def _assert_finite(self, cause: Cause | str | None) -> None:
         __tracebackhide__ = True

@@ -9,6 +9,7 @@ from typing import Any
 
 from seatrial.causes import Cause, Finding, NotReported
 from seatrial.jobs.rank_output import Metric, Rank
+from seatrial.schedulers.protocol import Ending
 from seatrial.site.model import Target
 
 
@@ -37,16 +38,19 @@ class Shape:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One submission of a job, and how it ended."""
+    """One try at a job, in one allocation, and how it ended."""
 
     name: str
     job_id: str | None = None
+    """The allocation's id, which is the job id that the scheduler shows."""
     nodes: tuple[str, ...] = ()
     seconds: float = 0.0
     status: int | None = None
     """From the script's exit record; None if it wrote none."""
     state: str = ""
-    """The scheduler's last word, such as TIMEOUT. Asked for only when the job did not succeed."""
+    """The scheduler's own word for `ending`, as evidence."""
+    ending: Ending | None = None
+    """Asked for only when the job did not succeed."""
     detail: str = ""
     """What else the scheduler knows: reason, exit code and signal, who cancelled, the states of steps."""
     failed_node: str = ""
@@ -69,13 +73,17 @@ class JobResult:
     stage: str = ""
     """The last one that the script entered: start, modules, environment, setup, container, launch."""
     notes: Mapping[str, str] = field(default_factory=dict)
-    """What the script noted: modules, modulefiles (joined by colons), image, slurm, and `failed` with its words."""
+    """What the script noted: modules, modulefiles (joined by colons), image, the scheduler's version, and `failed`."""
     earlier: tuple[JobResult, ...] = ()
     """Attempts that were preempted or requeued."""
     retry: JobResult | None = None
     """While one of those is being judged, the last attempt."""
+    standing: Mapping[str, float] = field(default_factory=dict)
+    """The speeds for which the value of another measurement stands."""
     measured: dict[str, Metric] = field(default_factory=dict)
-    """What the running check has added with `record`."""
+    """What the running test has added with `record`."""
+    names_read: set[str] = field(default_factory=set)
+    """The metrics that the running test has asked for or recorded."""
 
     @property
     def job_id(self) -> str | None:
@@ -92,16 +100,20 @@ class JobResult:
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        """The first rank's."""
-        return dict(self.ranks[0].metrics) if self.ranks else {}
+        """The first rank's metrics, by name."""
+        metrics = dict(self.ranks[0].metrics) if self.ranks else {}
+        self.names_read.update(metrics)
+        return metrics
 
     def metric(self, name: str) -> Metric:
         """A metric of the first rank. The check fails if there is none of that name."""
         __tracebackhide__ = True
-        if name not in self.metrics:
-            known = ", ".join(self.metrics) or "none"
+        metrics = self.ranks[0].metrics if self.ranks else {}
+        if name not in metrics:
+            known = ", ".join(metrics) or "none"
             raise NotReported(Finding(Cause.WRONG_RESULT, f"the job reported no metric {name} (it has: {known})"))
-        return self.metrics[name]
+        self.names_read.add(name)
+        return metrics[name]
 
     def facts(self, name: str) -> list[Any]:
         """A fact from every rank, in order. The check fails if one lacks it."""
@@ -114,4 +126,5 @@ class JobResult:
     def record(self, metric: Metric) -> Metric:
         """Put a figure that the check worked out into its report."""
         self.measured[metric.name] = metric
+        self.names_read.add(metric.name)
         return metric

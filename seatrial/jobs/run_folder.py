@@ -14,14 +14,17 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from seatrial.bundled import bundled
+from seatrial.causes import Cause, Finding
 from seatrial.files import make_folder, state_home, write_atomically
 
-HEARTBEAT = 30.0
-"""Seconds between signs of life, for those who look from another login node."""
+HEARTBEAT = 10.0
+"""Seconds between a run's signs of life, for those who look from another login node."""
+_SILENCE = 120.0
+"""Without one for this long, the run is taken for dead."""
 
 
 class FolderInUse(Exception):
-    pass
+    """A run folder cannot be taken, or holds no run to resume."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,6 @@ class Claim:
     """Tells the process from a later one with its pid."""
     scheduler: str
     finished: bool = False
-
-    @property
-    def schedulers(self) -> set[str]:
-        """Checks on the login node run there whatever the site's scheduler."""
-        return {self.scheduler, "local"}
 
     @property
     def prefix(self) -> str:
@@ -79,6 +77,10 @@ class RunFolder:
         return self.path / "jobs"
 
     @property
+    def sweep(self) -> Path:
+        return self.path / "sweep.json"
+
+    @property
     def _claim(self) -> Path:
         return self.path / "claim.json"
 
@@ -89,7 +91,7 @@ class RunFolder:
         return self.job(key) / f"job-{job_id}.log"
 
     def rank_logs(self, key: str, job_id: str | None) -> dict[int, Path]:
-        """Found by listing the folder, which also makes NFS forget that they were missing."""
+        """Each rank's log. They are found by listing the folder, which makes NFS forget that they were missing."""
         folder, prefix = self.job(key), f"job-{job_id}.rank-"
         try:
             names = os.listdir(folder)
@@ -97,6 +99,9 @@ class RunFolder:
             return {}
         numbers = (name[len(prefix) : -len(".log")] for name in names if name.startswith(prefix))
         return {n: folder / f"{prefix}{n}.log" for n in sorted(int(n) for n in numbers if n.isdecimal())}
+
+    def unusable(self, error: OSError) -> Finding:
+        return Finding(Cause.WORKDIR_UNUSABLE, f"cannot write to {self.path}: {error.strerror or error}")
 
     def write_job(self, key: str, files: dict[str, str]) -> None:
         folder = make_folder(self.job(key))
@@ -116,7 +121,7 @@ class RunFolder:
                     shutil.copyfile(file, copy)
 
     def create(self, claim: Claim) -> None:
-        """Raises FolderInUse if the folder holds a run, and OSError if it cannot be written."""
+        """Take the folder. Raises FolderInUse if it holds a run, and OSError if it cannot be written."""
         self.refuse_if_used()
         make_folder(self.path)
         try:
@@ -161,11 +166,12 @@ class RunFolder:
         if claim.host == socket.gethostname():
             return _birth(claim.pid) == claim.birth
         try:
-            return time.time() - self._claim.stat().st_mtime < 4 * HEARTBEAT
+            return time.time() - self._claim.stat().st_mtime < _SILENCE
         except OSError:
             return False
 
     def beat(self) -> None:
+        """Give a sign of life."""
         with suppress(OSError):
             os.utime(self._claim)
 
@@ -178,7 +184,7 @@ class RunFolder:
             self.forget(claim)
 
     def forget(self, claim: Claim) -> None:
-        """No job of this run is left, so later runs need not look."""
+        """Take the run off the list of open ones. No job of it is left, so later runs need not look."""
         with suppress(OSError):
             (_open_runs() / claim.token).unlink()
 

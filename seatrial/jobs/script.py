@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import re
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -15,27 +15,23 @@ import jinja2
 
 from seatrial.bundled import bundled
 from seatrial.jobs.job import Job
+from seatrial.jobs.launchers import horovodrun, launcher_kind, stack_launcher
 from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.resources import Options, defaults_from, gpu_hours, launcher_kind, sbatch_options, shape_of
 from seatrial.jobs.result import Shape
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Request
-from seatrial.schedulers.slurm.launch import contains_ranks, with_run_folder
+from seatrial.schedulers.protocol import Needs, Options, Rejected
+from seatrial.schedulers.registry import LOCAL, schedulers_for
 from seatrial.site.checks import Check
 from seatrial.site.model import Site, SiteError, Target
+from seatrial.time_limits import parse_minutes
+
+DEFAULT_MINUTES = 10
 
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::-((?:[^{}]|\$\{\w+\})*))?\})", re.A)
 _CONDITION_OR_FRAGMENT = re.compile(
     r"^([\[!#]|\(\(|(test|type|which|hash|grep|command -v|module is-\w+|if|elif|then|else|for|while|until|do|case)\s)"
     r"|&&\s*(\[|test\s)|(\\|&|\||;;|[({]|\b(then|do))$"
 )
-_MPI_RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-0}}}"
-_MPI_LOCAL_RANK = "${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-${PALS_LOCAL_RANKID:-0}}}"
-_RANK_VARIABLES = {
-    None: ("${2:-0}", "$SEATRIAL_RANK"),
-    "srun": ("$SLURM_PROCID", "$SLURM_LOCALID"),
-    "horovodrun": (f"${{HOROVOD_RANK:-{_MPI_RANK}}}", f"${{HOROVOD_LOCAL_RANK:-{_MPI_LOCAL_RANK}}}"),
-}
 
 
 def key_for(label: str, identity: str = "") -> str:
@@ -44,81 +40,89 @@ def key_for(label: str, identity: str = "") -> str:
     return f"{re.sub(r'[^A-Za-z0-9_.@+]+', '-', label)[:80].strip('-.')}-{digest}"
 
 
-def render(
-    job: Job, target: Target, site: Site, run: RunFolder, key: str, label: str, *, queue_wait: float | None = None
-) -> PreparedJob:
-    """Raises SiteError for a job that cannot be run on this target."""
-    folder = run.job(key)
-    queue_wait = queue_wait or site.limits.queue_wait
-    options = defaults_from(os.environ) | target.sbatch | dict(job.sbatch)
-    shape = shape_of(job, target, options, site.scheduler == "local")
-    stall = job.stall or site.limits.stall
-    launcher = _launcher(job, target, shape)
-    rank, local_rank = _RANK_VARIABLES.get(Path(launcher[0]).name if launcher else None, (_MPI_RANK, _MPI_LOCAL_RANK))
-    launcher, asked = with_run_folder(launcher, sbatch_options(shape, target, options, queue_wait), run.path, folder)
-    owned: Options = {
-        "job-name": f"seatrial-{key}",
-        "output": f"{str(folder).replace('%', '%%')}/job-%j.log",
-        "open-mode": "append",
-        "no-requeue": True,
-        "export": ",".join(site.pass_env) or "NONE",
-    }
-    stack = target.stack
-    files, command = _command(job, target, shape, run, folder)
-    if stack.venv and not stack.container and contains_ranks(launcher):
-        command, stack = _in_venv(stack.venv, command), stack.model_copy(update={"venv": None})
-    files["job.sh"] = _template("job.sh.j2").render(
-        directives=[] if shape.local else [_directive(name, value) for name, value in (asked | owned).items()],
-        events=run.events,
-        folder=folder,
-        site_folder=site.path.parent,
-        pass_env=site.pass_env,
-        stack=stack,
-        modules=[*target.node_type.modules, *stack.modules],
-        env=({"NCCL_DEBUG": "${NCCL_DEBUG:-INFO}"} if stack.expect.transport else {}) | stack.env,
-        shape=shape,
-        launcher=launcher,
-        rank_script=folder / "rank.sh",
-    )
-    files["rank.sh"] = _template("rank.sh.j2").render(
-        rank=rank,
-        local_rank=local_rank,
-        # Daemons that mpirun starts on other nodes may inherit the first node's name.
-        node="$SLURMD_NODENAME" if launcher[:1] == ["srun"] else "",
-        shape=shape,
-        stall=stall,
-        folder=folder,
-        container=stack.container,
-        command=command,
-    )
-    queue = {name: str(asked[name]) for name in ("partition", "qos", "account", "clusters") if name in asked}
-    cluster = queue.pop("clusters", None)
-    request = Request(shape.nodes, shape.minutes, cluster=cluster, **queue)
-    return PreparedJob(key, label, shape, request, stall, queue_wait, gpu_hours(shape, target, options), files)
+class JobRenderer:
+    """Makes the scripts of one run's jobs. It writes nothing, and asks no scheduler."""
+
+    def __init__(self, site: Site, run: RunFolder) -> None:
+        self._site, self._run = site, run
+        self.schedulers = schedulers_for(site.scheduler, site.pass_env)
+
+    def render(self, job: Job, target: Target, key: str, label: str, queue_wait: float | None = None) -> PreparedJob:
+        """A job's files and resources. Raises SiteError for a job that cannot be run on this target."""
+        site, run, folder = self._site, self._run, self._run.job(key)
+        name = LOCAL if job.login else site.scheduler
+        scheduler, options = self.schedulers[name], target.sbatch | dict(job.sbatch)
+        stall, queue_wait = job.stall or site.limits.stall, queue_wait or site.limits.queue_wait
+        shape = _shape(job, target, options, scheduler.on_this_machine)
+        try:
+            resources = scheduler.resources(needs_of(target, options, shape, queue_wait))
+            shape = replace(shape, cpus=resources.cpus_per_rank)
+            launcher = stack_launcher(job, target, shape)
+            if launcher is None:
+                launcher, resources = scheduler.launcher(target.stack.launcher or (), resources, run.path, folder)
+                if job.horovod and not launcher.words:
+                    launcher = horovodrun(shape)
+            header = scheduler.header(resources, f"seatrial-{key}", run.path, folder)
+        except Rejected as error:
+            raise SiteError(str(error)) from None
+        stack = target.stack
+        files, command = _command(job, target, shape, run, folder)
+        if stack.venv and not stack.container and launcher.contains_ranks:
+            command, stack = _in_venv(stack.venv, command), stack.model_copy(update={"venv": None})
+        files["job.sh"] = _template("job.sh.j2").render(
+            header=header,
+            scheduler=name,
+            events=run.events,
+            folder=folder,
+            site_folder=site.path.parent,
+            pass_env=site.pass_env,
+            stack=stack,
+            modules=[*target.node_type.modules, *stack.modules],
+            env=({"NCCL_DEBUG": "${NCCL_DEBUG:-INFO}"} if stack.expect.transport else {}) | stack.env,
+            shape=shape,
+            launcher=launcher,
+            rank_script=folder / "rank.sh",
+        )
+        files["rank.sh"] = _template("rank.sh.j2").render(
+            rank=launcher.rank,
+            local_rank=launcher.local_rank,
+            node=launcher.node,
+            shape=shape,
+            stall=stall,
+            folder=folder,
+            container=stack.container,
+            command=command,
+        )
+        return PreparedJob(key, label, name, shape, resources, stall, queue_wait, files)
 
 
-def _launcher(job: Job, target: Target, shape: Shape) -> list[str]:
-    """The words before the rank script. Without any, the job script starts the ranks itself."""
-    kind = launcher_kind(target)
-    words = list(target.stack.launcher or ())
-    if job.login or kind == "none":
-        return []
-    # horovodrun starts only Horovod programs, and without Slurm there is no srun.
-    if (kind == "horovodrun" and shape.records and not job.horovod) or (kind == "srun" and shape.local):
-        kind, words = None, []
-    if kind is None:
-        if shape.local and not job.horovod:
-            return []
-        kind = "horovodrun" if shape.local else "srun"
-        words = [kind]
-    if kind == "srun":
-        # Slurm 22.05 and 23.02 do not hand sbatch's --cpus-per-task on to srun.
-        cpus = [f"--cpus-per-task={shape.cpus}"] if shape.cpus else []
-        return [words[0], "--kill-on-bad-exit=1", *cpus, *words[1:]]
-    if kind == "horovodrun" and shape.local:
-        controller = [] if {"--mpi", "--gloo"} & set(words) else ["--gloo"]
-        words += [*controller, "--network-interface", "lo", "-H", f"localhost:{shape.ranks}"]
-    return [words[0], "-np", str(shape.ranks), *words[1:]]
+def needs_of(target: Target, options: Options, shape: Shape, queue_wait: float) -> Needs:
+    """What a scheduler must know to place a job of this shape on the target's node type."""
+    node_type, gpus = target.node_type, target.node_type.gpus
+    needs = Needs(shape.nodes, shape.ranks_per_node, shape.gpus, shape.minutes, queue_wait, options, node_type.cpus)
+    return replace(needs, node_gpus=gpus.count, gpu_type=gpus.type, gpu_request=gpus.request) if gpus else needs
+
+
+def at_most_minutes(target: Target, minutes: int) -> Options:
+    """The options that cut the target's time limit down to this, if it is longer."""
+    limit = parse_minutes(str(target.sbatch.get("time", DEFAULT_MINUTES))) or 0
+    return {"time": str(minutes)} if limit > minutes else {}
+
+
+def _shape(job: Job, target: Target, options: Options, local: bool) -> Shape:
+    minutes = parse_minutes(str(options.get("time", DEFAULT_MINUTES)))
+    if not minutes:
+        raise SiteError(f"{options['time']!r} is not a time limit: write minutes, MM:SS or HH:MM:SS")
+    records = job.workload is not None
+    if job.login:
+        return Shape(minutes=minutes, records=records, local=True)
+    installed = target.node_type.gpus.count if target.node_type.gpus else 0
+    ranks = job.ranks_per_node or (installed if job.gpus is None else min(job.gpus, installed)) or 1
+    gpus = min(ranks if job.gpus is None else job.gpus, installed)
+    launched = launcher_kind(target) != "none"
+    if not launched and records and job.nodes * ranks > 1:
+        raise SiteError(f"stack {target.stack.name} has `launcher: none`, which cannot start {job.nodes * ranks} ranks")
+    return Shape(job.nodes, ranks, gpus, None, minutes, records, local, launched)
 
 
 def _command(job: Job, target: Target, shape: Shape, run: RunFolder, folder: Path) -> tuple[dict[str, str], list[str]]:
@@ -130,7 +134,7 @@ def _command(job: Job, target: Target, shape: Shape, run: RunFolder, folder: Pat
         command = ["bash", "-o", "pipefail", str(folder / "run.sh")]
     else:
         options = job.options.options() if isinstance(job.options, Check) else dict(job.options)
-        files["options.json"] = json.dumps(options, indent=1, default=_plain)
+        files["options.json"] = json.dumps(options, indent=1, default=plain_data)
         script = run.workloads / job.workload
         if Path(job.workload).is_absolute():
             script = folder / "workload.py"
@@ -159,24 +163,13 @@ def _mount(path: Path) -> str:
     return f'type=bind,"source={quoted}","destination={quoted}"'
 
 
-def _plain(value: object) -> object:
+def plain_data(value: object) -> object:
+    """What stands in JSON for a value that json cannot write by itself."""
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, Mapping):
         return dict(value)
     raise SiteError(f"a job's options must be plain data, and {value!r} is not")
-
-
-def _directive(name: str, value: str | bool) -> str:
-    text = str(value)
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) or re.search(r"[\x00-\x1f\x7f]", text):
-        raise SiteError(f"sbatch option {name!r} with value {text!r} cannot stand on one #SBATCH line")
-    if value is True:
-        return f"--{name}"
-    if re.fullmatch(r"[\w@%+=:,./\[\]-]+", text):
-        return f"--{name}={text}"
-    escaped = re.sub(r'(["\\])', r"\\\1", text)
-    return f'--{name}="{escaped}"'
 
 
 def expandable(value: str) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-
 import pytest
 
 
@@ -29,17 +27,9 @@ def pytest_configure(config: pytest.Config) -> None:
         if given:
             raise pytest.UsageError(f"{given[0]} needs --site")
     elif not config.option.help:
-        # What is loaded here lives as long as the run, so looking for garbage in it is wasted, now and at the exit.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            from seatrial.plugin.configure import start
+        from seatrial.plugin.configure import configure
 
-            start(config)
-        finally:
-            gc.freeze()
-            if collecting:
-                gc.enable()
+        configure(config)
 
 
 _NEED_A_SITE = tuple(

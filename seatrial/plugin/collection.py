@@ -1,58 +1,70 @@
-"""Collecting checks: a test for each target, under an id that is the same wherever pytest was started."""
+"""Collecting checks: a test for each target, and then the jobs that the selected tests need."""
 
 from __future__ import annotations
 
-import importlib
+import inspect
 import os
-from collections.abc import Generator
+import re
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pytest
 
 from seatrial.bundled import bundled
-from seatrial.fixtures import DEFINITIONS, RESULTS
+from seatrial.fixtures import RESULTS
+from seatrial.history.case_ids import stable_path
+from seatrial.history.comparability import family_of
 from seatrial.jobs.result import JobResult
-from seatrial.run.plan import Plan, Planner
-from seatrial.site.model import Target
+from seatrial.plugin.pytest_internals import fixture_functions, marks_leave_out
+from seatrial.record import BUNDLED_TESTS, CaseRecord
+from seatrial.run.plan import Plan, PlannedJob, Planner
+from seatrial.run.selection import REFERENCE, SelectedTest, Selection, Verdict, work_prefix
+from seatrial.run.settings import RunSettings
+from seatrial.site.model import SiteError, Target
 
-_BUNDLED = "tests_site"
+TEST = pytest.StashKey[SelectedTest]()
+"""On each selected test."""
+BLANK = pytest.StashKey[CaseRecord]()
+OWN_VERDICT = pytest.StashKey[Verdict]()
+"""These two are on a sweep's tests, which are handed their cases."""
+
 _PLAN = "_seatrial_plan"
+"""A test's hidden parameter: its Plan, or if it has no case, the reason to refuse it."""
 
 
 def plan_of(item: pytest.Item) -> Plan | None:
     """None for a test that takes neither a job nor the target."""
-    plan: Plan | None = item.callspec.params.get(_PLAN) if hasattr(item, "callspec") else None
-    return plan
+    plan = _parameter(item)
+    return plan if isinstance(plan, Plan) else None
 
 
-def rerun_argument(item: pytest.Item) -> str:
-    """What selects this test alone, from any folder."""
-    if item.path.parent == bundled("tests_site"):
-        return item.nodeid
-    return f"{item.path}::{item.nodeid.partition('::')[2]}"
+def stable_file(item: pytest.Item, settings: RunSettings) -> str:
+    """The path by which a test of the site's own is known from any folder. Empty for a bundled test."""
+    return "" if item.path.parent == bundled("tests_site") else stable_path(str(item.path), settings.site_argument)
 
 
 def choose_paths(config: pytest.Config) -> None:
-    """With no paths, the bundled checks. Their ids work as paths, although no such folder need be here."""
+    """With no paths, take the bundled checks. Their ids work as paths, although no such folder need be here."""
     if config.args_source is not pytest.Config.ArgsSource.ARGS:
         config.args = [str(bundled("tests_site"))]
         return
     for position, argument in enumerate(config.args):
         path = argument.partition("::")[0]
-        if Path(path).parts[:1] == (_BUNDLED,) and not os.path.exists(path):
+        if Path(path).parts[:1] == (BUNDLED_TESTS,) and not os.path.exists(path):
             config.args[position] = f"{bundled('tests_site').parent}/{argument}"
 
 
-def bundled_jobs() -> ModuleType:
-    """tests_site/jobs.py, under the name by which users import it."""
-    return importlib.import_module("seatrial.checks")
-
-
 class Collection:
-    def __init__(self, planner: Planner) -> None:
-        self._planner = planner
+    def __init__(self, config: pytest.Config, settings: RunSettings, deliver: Callable[[Selection], None]) -> None:
+        self._settings, self._deliver = settings, deliver
+        self._planner = Planner(settings.site)
+        self._collected: list[pytest.Item] = []
+        """Selected or not."""
+        paths = [Path(argument).resolve() for argument in config.args]
+        # A nightly's paths say what the site's checks are, whether or not the bundled ones are among them.
+        whole = bundled("tests_site") in paths or (settings.nightly and not any("::" in str(path) for path in paths))
+        self._partial = not whole or bool(config.option.site_stack)
 
     @pytest.fixture
     def target(self, _seatrial_plan: Plan) -> Target:
@@ -62,31 +74,95 @@ class Collection:
     @pytest.fixture
     def reference(self, request: pytest.FixtureRequest, _seatrial_plan: Plan) -> JobResult:
         """The result of this test's job on the fewest nodes."""
-        result: JobResult = request.node.stash[RESULTS]["reference"]
+        result: JobResult = request.node.stash[RESULTS][REFERENCE]
         return result
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+        """Give the bundled tests ids that are the same wherever pytest was started."""
         if module_path.parent != bundled("tests_site"):
             return None
-        return pytest.Module.from_parent(parent, path=module_path, nodeid=f"{_BUNDLED}/{module_path.name}")
+        return pytest.Module.from_parent(parent, path=module_path, nodeid=f"{BUNDLED_TESTS}/{module_path.name}")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        names = metafunc.fixturenames
-        definitions = [DEFINITIONS[name] for name in names if name in DEFINITIONS]
-        if not definitions and _PLAN not in names:
+        functions = list(fixture_functions(metafunc))
+        definitions = [function.definition for function in functions if hasattr(function, "definition")]
+        if not definitions and _PLAN not in metafunc.fixturenames:
             return
-        if _PLAN not in names:
-            names.append(_PLAN)
-        plans = list(self._planner.plans(definitions, scaling="reference" in names))
-        hidden = [definition.argument for definition in definitions]
-        # pytest would make a skipped test of an empty list. This one is dropped below.
-        rows = [(plan, *hidden) for plan in plans] or [(None, *hidden)]
-        metafunc.parametrize([_PLAN, *hidden], rows, ids=[plan.id for plan in plans] or ["nowhere"])
+        if _PLAN not in metafunc.fixturenames:
+            metafunc.fixturenames.append(_PLAN)
+        scaling = any(getattr(each, "__self__", None) is self and each.__name__ == "reference" for each in functions)
+        if plans := self._planner.plans(definitions, scaling=scaling):
+            metafunc.parametrize(_PLAN, plans, ids=[plan.id for plan in plans])
+            return
+        is_bundled = metafunc.definition.path.parent == bundled("tests_site")
+        refusal = "" if is_bundled else self._planner.why_nowhere(definitions, scaling=scaling)
+        metafunc.parametrize(_PLAN, [refusal], ids=["nowhere"])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
+        """Drop the tests that rightly have no case."""
         made = yield
         if not isinstance(made, list):
             return made
-        return [item for item in made if not hasattr(item, "callspec") or item.callspec.params.get(_PLAN, True)]
+        made = [item for item in made if _parameter(item) != ""]
+        self._collected += made
+        return made
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._partial |= bool(items)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        option = session.config.option
+        if session.testsfailed and not option.continue_on_collection_errors:
+            return
+        try:
+            for item in session.items:
+                if isinstance(refusal := _parameter(item), str) and not marks_leave_out(item):
+                    raise SiteError(f"{item.nodeid.rpartition('[')[0]} would run nowhere: {refusal}.")
+            selection = Selection() if option.collectonly else self._selection(session.items)
+        except SiteError as error:
+            selection = Selection(refusal=str(error))
+        self._deliver(selection)
+
+    def _selection(self, items: Sequence[pytest.Item]) -> Selection:
+        wanted: dict[str, PlannedJob] = {}
+        for item in items:
+            plan = plan_of(item)
+            jobs = plan.fixtures if plan and not plan.skip_reason and not marks_leave_out(item) else {}
+            wanted.update((planned.key, planned) for planned in jobs.values())
+            sure = REFERENCE not in jobs and not item.get_closest_marker("xfail")
+            keys = {name: planned.key for name, planned in jobs.items()}
+            item.stash[TEST] = SelectedTest(item.stash.get(BLANK, None) or self._blank_case(item), keys, sure)
+        recorded_in: dict[str, list[tuple[CaseRecord, str]]] = {key: [] for key in wanted}
+        for item in self._collected:
+            # Of a test's jobs, only the first is sure to have its speeds in the case under their own names.
+            if (plan := plan_of(item)) and plan.jobs and not plan.reference and plan.jobs[0].key in wanted:
+                case = item.stash[TEST].case if TEST in item.stash else self._blank_case(item)
+                recorded_in[plan.jobs[0].key].append((case, work_prefix(plan.jobs[0].definition.name, len(plan.jobs))))
+        requests = [self._planner.request(planned, recorded_in[key]) for key, planned in wanted.items()]
+        return Selection(requests, [item.stash[TEST] for item in items], self._partial)
+
+    def _blank_case(self, item: pytest.Item) -> CaseRecord:
+        """What stands in the report until the test has a verdict."""
+        file, plan = stable_file(item, self._settings), plan_of(item)
+        variant = ""
+        if plan and plan.target.nodes:
+            variant = re.sub(r"(^|/)\d+n$", "", plan.id.removeprefix(plan.target.id)).lstrip("/")
+        description = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
+        return CaseRecord(
+            id=item.nodeid,
+            outcome="error",
+            target=plan.target.id if plan else "",
+            variant=variant,
+            node_count=plan.target.nodes if plan else None,
+            description=(description or "").partition("\n")[0],
+            rerun=self._settings.command(f"{item.path}::{item.nodeid.partition('::')[2]}" if file else item.nodeid),
+            family=family_of(item.nodeid, plan.target.stack) if plan else "",
+            file=file,
+        )
+
+
+def _parameter(item: pytest.Item) -> object:
+    return item.callspec.params.get(_PLAN) if hasattr(item, "callspec") else None

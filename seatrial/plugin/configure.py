@@ -4,66 +4,102 @@ from __future__ import annotations
 
 import os
 import pickle
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
+from seatrial import checks
 from seatrial.bundled import bundled
-from seatrial.dispatch.runner import Counter, Desk
 from seatrial.jobs.run_folder import FolderInUse, RunFolder, new_run_id
-from seatrial.plugin.collection import Collection, bundled_jobs, choose_paths
-from seatrial.plugin.dry_run import Previewing
+from seatrial.plugin.channel import Remote
+from seatrial.plugin.collection import Collection, choose_paths
 from seatrial.plugin.last_failed import LastFailed
-from seatrial.plugin.requesting import Requesting
-from seatrial.plugin.runtest import Checking
-from seatrial.plugin.sweep import NoSweep, SweepTests
-from seatrial.plugin.verdicts import Verdicts
-from seatrial.run.plan import Planner
-from seatrial.run.session import Controller
-from seatrial.run.settings import Context
-from seatrial.run.signals import handle_signals
+from seatrial.plugin.sweep import NoSweep, SweepTests, named_tests
+from seatrial.record import SWEEP_TESTS
+from seatrial.run.settings import RunSettings
+from seatrial.run.signals import handling_signals
 from seatrial.site.loader import load_site
 from seatrial.site.model import SiteError
-from seatrial.sweep.session import SweepController, SweepPreviewing, handed_sweep, plan_sweep
+
+if TYPE_CHECKING:
+    from seatrial.sweep.session import Sweep
 
 
-def start(config: pytest.Config) -> None:
+def configure(config: pytest.Config) -> None:
+    """Register the plugin's parts. Each is imported only where it is needed, which keeps a listing quick."""
+    until_exit = ExitStack()
+    config.add_cleanup(until_exit.close)
     try:
-        _start(config)
+        if handed := getattr(config, "workerinput", {}).get("seatrial"):
+            _configure_worker(config, pickle.loads(handed[0]), handed[1], until_exit)
+        else:
+            _configure_main(config, until_exit)
     except (SiteError, FolderInUse) as error:
         raise pytest.UsageError(str(error)) from None
 
 
-def _start(config: pytest.Config) -> None:
-    option, register = config.option, config.pluginmanager.register
-    shared = getattr(config, "workerinput", {}).get("seatrial")
-    junit_copy = None if shared else _take_over_junit(config)
-    context, counter = pickle.loads(shared) if shared else (_context(config), None)
-    planner, last_failed = Planner(context), LastFailed(config, context.site, context.overrides)
+def _configure_main(config: pytest.Config, until_exit: ExitStack) -> None:
+    settings = _settings(config)
     choose_paths(config)
-    sweep = handed_sweep(config) if shared else plan_sweep(config, context)
-    desk: Desk
-    if counter is not None:
-        desk, deliver = Counter(counter), lambda selection: selection.send(counter)
-        # Ctrl-C reaches the workers too. The controller stops the run, and they report what it did.
-        handle_signals(config, lambda name: None)
-    elif _only_looks(config):
-        option.dist, option.tx = "no", []
-        desk = previewing = SweepPreviewing(config, context, sweep) if sweep else Previewing(config, context)
-        deliver = previewing.receive
-        register(previewing, "seatrial-previewing")
-    else:
-        arguments = (config, context, last_failed, junit_copy)
-        controller = SweepController(*arguments, sweep) if sweep else Controller(*arguments)
-        desk, deliver = controller.service, controller.begin
-        register(controller, "seatrial-controller")
-    verdicts = Verdicts(context, planner, desk)
-    register(bundled_jobs(), "seatrial-jobs")
-    register(last_failed, "seatrial-last-failed")
-    register(Collection(planner), "seatrial-collection")
-    register(Requesting(context, verdicts, deliver), "seatrial-requesting")
-    register(Checking(context, verdicts), "seatrial-checking")
-    register(SweepTests(config, context, sweep, verdicts) if sweep else NoSweep(), "seatrial-sweep")
+    sweep, last_failed = _sweep(config, settings), LastFailed(config, settings)
+    if _only_looks(config):
+        from seatrial.plugin.dry_run import DryRun
+
+        config.option.dist, config.option.tx = "no", []
+        dry_run = DryRun(config, settings, sweep)
+        _register(config, sweep, dry_run, last_failed, Collection(config, settings, dry_run.submit))
+        return
+    from seatrial.plugin.progress import ProgressDisplay
+    from seatrial.plugin.runtest import CheckRunner
+    from seatrial.plugin.session import MainSession
+    from seatrial.run.session import Run
+
+    display = ProgressDisplay(config)
+    until_exit.callback(display.close)
+    run = until_exit.enter_context(Run.open(settings))
+    run.observe(display)
+    if sweep:
+        run.observe(sweep)
+        run.notes += sweep.notes()
+    session = MainSession(config, settings, run, sweep, last_failed)
+    collection = Collection(config, settings, session.submit)
+    _register(config, sweep, display, session, last_failed, collection, CheckRunner(run, settings))
+
+
+def _configure_worker(config: pytest.Config, settings: RunSettings, channel: Any, until_exit: ExitStack) -> None:
+    from seatrial.plugin.runtest import CheckRunner
+
+    # Ctrl-C reaches the workers too. The main process stops the run, and they report what it did.
+    until_exit.enter_context(handling_signals(lambda name: None))
+    choose_paths(config)
+    sweep = cast("Sweep", Remote(channel, "sweep")) if _wants_sweep(config) else None
+    collection = Collection(config, settings, Remote(channel, "session").offer)
+    _register(config, sweep, LastFailed(config, settings), collection, CheckRunner(Remote(channel, "run"), settings))
+
+
+def _register(config: pytest.Config, sweep: Sweep | None, *parts: object) -> None:
+    config.pluginmanager.register(checks, "seatrial-jobs")
+    for part in (*parts, NoSweep() if sweep is None else SweepTests(config, sweep)):
+        config.pluginmanager.register(part, f"seatrial-{type(part).__name__}")
+
+
+def _wants_sweep(config: pytest.Config) -> bool:
+    return bool(config.option.site_sweep or config.option.site_nodes is not None)
+
+
+def _sweep(config: pytest.Config, settings: RunSettings) -> Sweep | None:
+    if _wants_sweep(config):
+        from seatrial.sweep.session import Sweep
+
+        named, last_failed = named_tests(config) or (), config.getoption("lf", False)
+        return Sweep(settings, config.option.site_nodes, named, last_failed=last_failed)
+    if named_tests(config) is not None:
+        raise SiteError(f"{SWEEP_TESTS} needs --site-sweep or --site-nodes")
+    if settings.resume and settings.folder.sweep.exists():
+        raise FolderInUse(f"the run in {settings.folder.path} was a sweep: resume it with the same options")
+    return None
 
 
 def _only_looks(config: pytest.Config) -> bool:
@@ -71,15 +107,15 @@ def _only_looks(config: pytest.Config) -> bool:
     return any(config.getoption(name, False) for name in names)
 
 
-def _context(config: pytest.Config) -> Context:
-    option = config.option
+def _settings(config: pytest.Config) -> RunSettings:
+    option, junit_copy = config.option, _take_over_junit(config)
     _refuse_stray_ini(config)
     site = load_site(option.site, sets=option.site_set, swaps=option.site_swap, stacks=option.site_stack)
     run_id, home = new_run_id(), site.workdir / site.name
     if option.site_dir is not None:
         path = Path(os.path.abspath(os.path.expanduser(option.site_dir)))
         if "\\" in str(path) or not str(path).isprintable():
-            raise SiteError(f"--site-dir {str(path)!r}: Slurm cannot take a backslash or a control character in a path")
+            raise SiteError(f"--site-dir {str(path)!r}: a job's log cannot be under a backslash or a control character")
     elif option.site_resume:
         path = home / (os.readlink(home / "latest") if (home / "latest").is_symlink() else "latest")
     else:
@@ -94,11 +130,22 @@ def _context(config: pytest.Config) -> Context:
     html_copy = Path(os.path.realpath(os.path.expanduser(option.site_html))) if option.site_html else None
     if html_copy and html_copy.exists() and not html_copy.is_file():
         raise SiteError(f"--site-html {option.site_html} must name a file")
-    return Context(site, run_id, run, argument, tuple(overrides), option.site_nightly, html_copy)
+    return RunSettings(
+        site,
+        run_id,
+        run,
+        argument,
+        tuple(overrides),
+        resume=option.site_resume,
+        nightly=option.site_nightly,
+        link_latest=option.site_dir is None and not option.site_resume,
+        junit_copy=junit_copy,
+        html_copy=html_copy,
+    )
 
 
 def _refuse_stray_ini(config: pytest.Config) -> None:
-    """pytest takes the value in `--site PATH` for a test path when it looks for its configuration."""
+    """Refuse settings that pytest found only because it takes the value in `--site PATH` for a test path."""
     if config.inipath is None or config.option.inifilename:
         return
     home = config.inipath.parent
@@ -116,7 +163,7 @@ def _refuse_stray_ini(config: pytest.Config) -> None:
 
 
 def _take_over_junit(config: pytest.Config) -> Path | None:
-    """pytest's own writer cannot give our messages. A report that an earlier run left must not pass for this one's."""
+    """Take --junitxml from pytest's writer, and remove an earlier run's report, which must not pass for this one's."""
     given = getattr(config.option, "xmlpath", None)
     if not given:
         return None

@@ -2,83 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import pytest
 
-from seatrial.causes import Cause, Finding
-from seatrial.dispatch.runner import Outcome
-from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.result import Attempt
-from seatrial.plugin.requesting import Selection
-from seatrial.run.budget import over_budget, plan_lines
-from seatrial.run.settings import Context
-from seatrial.schedulers.protocol import NotInstalled, Unreachable
-from seatrial.schedulers.slurm.scheduler import Slurm
+from seatrial.jobs.script import JobRenderer
+from seatrial.plugin.collection import plan_of
+from seatrial.run.budget import refuse_over_budget
+from seatrial.run.preview import preview
+from seatrial.run.selection import Selection
+from seatrial.run.settings import RunSettings
+from seatrial.site.model import SiteError
+
+if TYPE_CHECKING:
+    from seatrial.sweep.session import Sweep
 
 
-class Previewing:
-    """Also a Desk that runs nothing."""
-
-    def __init__(self, config: pytest.Config, context: Context) -> None:
-        self._config, self._context = config, context
-        self._tickets: list[PreparedJob] | None = None
-        self._status = pytest.ExitCode.OK
-        self.unlisted: list[PreparedJob] = []
-        """Jobs that count towards the cost, but are like one that is listed."""
+class DryRun:
+    def __init__(self, config: pytest.Config, settings: RunSettings, sweep: Sweep | None) -> None:
+        self._config, self._settings, self._sweep = config, settings, sweep
+        self._selection: Selection | None = None
         if config.option.site_plan:
-            context.run.refuse_if_used()
+            settings.folder.refuse_if_used()
 
-    def request(self, tickets: Sequence[PreparedJob]) -> None:
-        """Nothing is submitted."""
-
-    def wait(self, key: str) -> Outcome:
-        return (Attempt("", finding=Finding(Cause.NEVER_STARTED, "this pytest was told not to run tests")),)
-
-    def receive(self, selection: Selection) -> None:
+    def submit(self, selection: Selection) -> None:
+        """Keep the selection for the plan. Nothing is submitted."""
         if selection.refusal:
             raise pytest.UsageError(selection.refusal)
-        self._tickets = selection.tickets
+        self._selection = selection
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        plan = plan_of(item)
+        if (plan and plan.jobs) or "swept" in getattr(item, "fixturenames", ()):
+            pytest.skip("this pytest was told not to run tests, so no job was submitted")
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtestloop(self) -> bool | None:
-        if not self._config.option.site_plan or self._tickets is None:
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        if not self._config.option.site_plan or self._config.option.collectonly or self._selection is None:
             return None
-        run, tickets = self._context.run, self._tickets
         try:
-            for ticket in tickets:
-                run.write_job(ticket.key, ticket.files)
-            run.prepare()
-        except OSError as error:
-            raise pytest.UsageError(f"cannot write the scripts to {run.path}: {error.strerror}") from None
-        objections, remark = self._validate(tickets)
-        writer = self._config.get_terminal_writer()
-        for line in [*plan_lines(tickets, run, objections, self.unlisted), remark]:
-            writer.line(line)
-        if refusal := over_budget([*tickets, *self.unlisted], self._context.site.limits):
-            raise pytest.UsageError(refusal)
+            session.testsfailed += not self._show_plan(self._selection)
+        except SiteError as error:
+            raise pytest.UsageError(str(error)) from None
         return True
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        session.exitstatus = session.exitstatus or self._status
-
-    def _validate(self, tickets: Sequence[PreparedJob]) -> tuple[dict[str, str], str]:
-        slurm, objections = Slurm(self._context.site.pass_env), {}
-        queued = [ticket for ticket in tickets if not ticket.shape.local]
-        try:
-            for ticket in queued:
-                if objection := slurm.validate(self._context.run.job(ticket.key) / "job.sh", ticket.request):
-                    objections[ticket.key] = objection
-        except NotInstalled:
-            return {}, "There is no Slurm on this machine, so the scripts were not validated."
-        except Unreachable as error:
-            self._status = pytest.ExitCode.TESTS_FAILED
-            return objections, f"Slurm does not answer, so the scripts were not validated: {error}"
-        if objections:
-            self._status = pytest.ExitCode.TESTS_FAILED
-            return objections, f"Slurm would not run {len(objections)} of {len(queued)} jobs. Nothing was submitted."
-        listed = " listed" if self.unlisted else ""
-        return (
-            {},
-            f"Slurm accepts all {len(queued)}{listed} jobs. Nothing was submitted." if queued else "Nothing was run.",
-        )
+    def _show_plan(self, selection: Selection) -> bool:
+        """True if nothing stands in the plan's way. Of a sweep, one job of each kind is listed and all are counted."""
+        site, folder = self._settings.site, self._settings.folder
+        renderer, writer = JobRenderer(site, folder), self._config.get_terminal_writer()
+        jobs, unlisted = [request.prepare(renderer) for request in selection.jobs], []
+        for job, count in self._sweep.select(selection) if self._sweep else []:
+            jobs.append(replace(job, label=f"{job.label} and {count - 1:,} more like it") if count > 1 else job)
+            unlisted += [job] * (count - 1)
+        obstacles = self._sweep.obstacles() if self._sweep else []
+        for line in obstacles:
+            writer.line(line, yellow=True)
+        lines, accepted = preview(jobs, unlisted, folder, renderer.schedulers[site.scheduler])
+        for line in lines:
+            writer.line(line)
+        refuse_over_budget([*jobs, *unlisted], site.limits)
+        return accepted and not obstacles

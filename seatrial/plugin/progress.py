@@ -5,26 +5,25 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Collection, Generator
+from collections.abc import Generator
 from contextlib import suppress
 
 import pytest
 
-from seatrial.dispatch.state import Entry
+from seatrial.dispatch.dispatcher import Dispatcher
+from seatrial.dispatch.runner import Observer
+from seatrial.dispatch.state import Allocation
 from seatrial.plugin.progress_text import change_line, table_lines
 
 _REDRAW_SECONDS = 0.5
 
 
-class Display:
-    """`changed` and `stepped` are called from the dispatcher's thread."""
-
+class ProgressDisplay(Observer):
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._quiet = config.getoption("verbose", 0) < -1 or config.pluginmanager.is_blocked("terminal")
         # While a test runs, descriptor 1 is pytest's capture file.
         self._out = os.dup(1)
-        config.add_cleanup(self._close)
         self._terminal = os.isatty(self._out) and os.environ.get("TERM") != "dumb" and not os.environ.get("CI")
         self._lock = threading.RLock()
         self._column = 0
@@ -37,12 +36,12 @@ class Display:
         self._running = False
         self._held: list[str] = []
 
-    def changed(self, entry: Entry) -> None:
+    def on_change(self, allocation: Allocation) -> None:
         if not self._terminal and not self._quiet:
             with self._lock:
-                self._held.append(change_line(entry))
+                self._held.append(change_line(allocation))
 
-    def stepped(self, live: Collection[Entry], total: int) -> None:
+    def on_step(self, dispatcher: Dispatcher) -> None:
         with self._lock:
             if not self._running or self._quiet:
                 return
@@ -51,7 +50,8 @@ class Display:
                 self._drawn = time.monotonic()
                 self._erase()
                 with suppress(OSError):
-                    lines = table_lines(live, total, self._drawn, os.get_terminal_size(self._out))
+                    size = os.get_terminal_size(self._out)
+                    lines = table_lines(dispatcher.live, len(dispatcher.by_job), self._drawn, size)
                     self._write("".join(f"\n{line}" for line in lines))
                     self._rows = len(lines)
 
@@ -93,7 +93,7 @@ class Display:
 
     def _flush(self) -> None:
         if self._held:
-            self._write("\n" * bool(self._column) + "".join(f"{line}\n" for line in self._held))
+            self._write(("\n" if self._column else "") + "".join(f"{line}\n" for line in self._held))
             self._column, self._held = 0, []
 
     def _erase(self) -> None:
@@ -107,5 +107,5 @@ class Display:
             while data:
                 data = data[os.write(self._out, data) :]
 
-    def _close(self) -> None:
+    def close(self) -> None:
         os.close(self._out)

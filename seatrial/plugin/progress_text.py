@@ -6,27 +6,27 @@ import os
 import time
 from collections.abc import Collection
 
-from seatrial.dispatch.state import Entry, Stage
+from seatrial.dispatch.state import Allocation, State
 from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 
 
-def change_line(entry: Entry) -> str:
-    attempt = entry.attempt
-    state = entry.stage.value
-    if entry.stage is Stage.RUNNING:
+def change_line(allocation: Allocation) -> str:
+    attempt = allocation.attempt
+    state = allocation.state.value
+    if allocation.state is State.RUNNING:
         state += f" on {fold_hosts(attempt.nodes)}"
-    elif entry.stage is Stage.DONE:
+    elif allocation.state is State.DONE:
         status = None if attempt.status is None else f"exit status {attempt.status}"
         how = attempt.finding.cause if attempt.finding else ", ".join(filter(None, (attempt.state, status)))
         state = f"ended after {attempt.seconds:.0f} s: {how or 'no word of how'}"
     job = f"job {attempt.job_id} " if attempt.job_id else ""
-    reason = f" ({entry.reason})" if entry.reason else ""
-    return printable(f"{time.strftime('%H:%M:%S')} {entry.ticket.label}: {job}{state}{reason}")
+    reason = f" ({allocation.reason})" if allocation.reason else ""
+    return printable(f"{time.strftime('%H:%M:%S')} {allocation.job.prepared.label}: {job}{state}{reason}")
 
 
-def table_lines(live: Collection[Entry], total: int, now: float, size: os.terminal_size) -> list[str]:
-    """No line wraps and the table fits the screen, so that it can be erased again."""
+def table_lines(live: Collection[Allocation], total: int, now: float, size: os.terminal_size) -> list[str]:
+    """A table of the live allocations. No line wraps and it fits the screen, so that it can be erased again."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -37,15 +37,15 @@ def table_lines(live: Collection[Entry], total: int, now: float, size: os.termin
     table = Table(box=None, pad_edge=False)
     for heading in ("JOB", "ID", "STATE", "NODES", "ELAPSED", "REASON OR PROGRESS"):
         table.add_column(heading, no_wrap=True)
-    for entry in sorted(live, key=lambda entry: entry.stage is not Stage.RUNNING)[:room]:
-        minutes, seconds = divmod(int(max(0.0, now - (entry.started or entry.submitted))), 60)
+    for allocation in sorted(live, key=lambda allocation: allocation.state is not State.RUNNING)[:room]:
+        minutes, seconds = divmod(int(max(0.0, now - (allocation.started or allocation.submitted))), 60)
         cells = (
-            entry.ticket.label,
-            entry.attempt.job_id or "",
-            entry.stage.value,
-            fold_hosts(entry.attempt.nodes),
+            allocation.job.prepared.label,
+            allocation.id or "",
+            allocation.state.value,
+            fold_hosts(allocation.nodes),
             f"{minutes}:{seconds:02}",
-            entry.reason or (entry.progress.step if entry.progress else ""),
+            allocation.reason or (allocation.job.progress.step if allocation.job.progress else ""),
         )
         table.add_row(*(Text(" ".join(printable(cell).split())) for cell in cells))
     console = Console(width=(size.columns or 80) - 1, color_system=None)

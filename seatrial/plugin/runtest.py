@@ -1,159 +1,114 @@
-"""Running one test: its jobs are judged before its body, and its report carries a record of the case."""
+"""Running one test: as often as its judgement takes, and then showing pytest the one case that came of it."""
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping
-from contextlib import suppress
-from dataclasses import replace
+import re
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import pytest
 
 from seatrial.causes import Cause, CheckFailed, Finding, NotReported
 from seatrial.fixtures import RESULTS
 from seatrial.jobs.result import JobResult
-from seatrial.plugin.collection import plan_of
-from seatrial.plugin.verdicts import Verdicts, call_body
+from seatrial.plugin.collection import OWN_VERDICT, TEST, plan_of
+from seatrial.plugin.pytest_internals import run_without_logging
 from seatrial.record import CaseRecord
 from seatrial.reports.junit import case_text
-from seatrial.run.case_records import finding_from, one_line, unjudged, with_finding, with_results
-from seatrial.run.plan import Plan, Planned
-from seatrial.run.results import Baselines, Checked
-from seatrial.run.settings import Context
-from seatrial.sweep.stragglers import trace_slowness
+from seatrial.run.judging import BodyOutcome, JudgingRun, judge_test
+from seatrial.run.settings import RunSettings
 
-CASE = pytest.StashKey[CaseRecord]()
-"""On a test that makes its own record. Its outcome must agree with what the test raises."""
+_CAUSED = re.compile(rf"\[({'|'.join(cause.value for cause in Cause)})\] (.*)")
 
 
-class Checking:
-    def __init__(self, context: Context, verdicts: Verdicts) -> None:
-        self._context, self._verdicts = context, verdicts
-        self._baselines = Baselines(context)
+@dataclass
+class _Execution:
+    """One pass through a test's setup, call and teardown."""
+
+    failure: Finding | None
+    outcome: BodyOutcome = field(default_factory=BodyOutcome)
+    reports: Sequence[pytest.TestReport] = ()
+
+
+class CheckRunner:
+    def __init__(self, run: JudgingRun, settings: RunSettings) -> None:
+        self._run, self._settings = run, settings
+        self._execution = _Execution(None)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        executions: list[_Execution] = []
+
+        def body(results: Mapping[str, JobResult], failure: Finding | None) -> BodyOutcome:
+            item.stash[RESULTS], self._execution = results, _Execution(failure)
+            executions.append(self._execution)
+            self._execution.reports = run_without_logging(item, nextitem)
+            return self._execution.outcome
+
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        verdict = judge_test(self._run, self._settings, item.stash[TEST], body)
+        case = self._run.add_verdict(item.stash.get(OWN_VERDICT, verdict))
+        item.stash[RESULTS] = {}
+        _show(case, item, executions[0].reports)
+        for report in executions[0].reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        """Runs before fixtures are made, so that none of them meets the result of a job that went wrong."""
+        """Skip or fail before fixtures are made, so that none of them meets a job that went wrong."""
         __tracebackhide__ = True
         plan = plan_of(item)
-        if plan is None:
-            return
-        if plan.skip_reason:
-            pytest.skip(plan.skip_reason)
-        results = item.stash[RESULTS] = {}
-        for name, planned in plan.fixtures.items():
-            results[name], finding = self._verdicts.result(planned)
-            finding = _wrong_earlier(item, name, results, plan) or finding
-            if finding is None:
-                continue
-            # The first job is the one that the message names.
-            item.stash[RESULTS] = {name: results[name]} | results
-            self._skip_if_echo(item, planned, finding, itself=plan.reference is not None)
-            raise CheckFailed(finding)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Only a test of one job is folded: two tests of several could each be taken for the other's echo."""
-        __tracebackhide__ = True
-        try:
-            return (yield)
-        except CheckFailed as error:
-            plan = plan_of(item)
-            if plan is not None and len(plan.fixtures) == 1:
-                self._skip_if_echo(item, next(iter(plan.fixtures.values())), error.finding)
-            raise
-
-    def _skip_if_echo(self, item: pytest.Item, planned: Planned, finding: Finding, *, itself: bool = False) -> None:
-        __tracebackhide__ = True
-        root = self._verdicts.echo_of(planned, finding, itself=itself)
-        if root is not None:
-            case = with_finding(with_results(unjudged(item, self._context), item.stash[RESULTS]), finding)
-            item.stash[CASE] = case.model_copy(update={"outcome": "skipped", "echo_of": root})
-            pytest.skip(f"same cause as {root.partition('::')[2]}")
+        if plan and plan.jobs and not item.stash[TEST].jobs:
+            pytest.skip(plan.skip_reason or "its marks skipped it when it was collected, so its job was not run")
+        if self._execution.failure:
+            raise CheckFailed(self._execution.failure)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
+        self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Note the first failure, also of a subtest or a teardown, or else a skip."""
         report = yield
-        results = item.stash.get(RESULTS, {})
-        if report.when == "teardown":
-            item.stash[RESULTS] = {}
-        if report.passed and report.when != "call":
-            return report
-        case = item.stash.get(CASE, None) if report.when != "teardown" else None
-        checked = Checked(case or self._case(item, call, report, results), results, plan_of(item))
-        case, fingerprint = self._baselines.review(checked, lambda repeat: self._again(item, repeat))
-        case = trace_slowness(case, results, self._context.command)
-        if case.red:
-            report.outcome, report.longrepr = "failed", case_text(case)
-        elif report.skipped and not hasattr(report, "wasxfail"):
-            report.longrepr = (item.nodeid.partition("::")[0], (item.location[1] or 0) + 1, f"Skipped: {case.summary}")
-        if case.jobs:
-            report.duration = case.jobs[0].seconds
-        # Plain attributes survive the trip from an xdist worker.
-        report.__dict__.update(
-            seatrial_case=case.model_dump_json(), seatrial_outcome=case.outcome, seatrial_fingerprint=fingerprint
-        )
-        return report
-
-    def _case(
-        self,
-        item: pytest.Item,
-        call: pytest.CallInfo[None],
-        report: pytest.TestReport,
-        results: Mapping[str, JobResult],
-    ) -> CaseRecord:
-        case = with_results(unjudged(item, self._context), results)
-        if report.failed:
+        execution = self._execution
+        if report.failed and execution.outcome.finding is None:
             error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
-            return with_finding(case, finding_from(error, report.longreprtext))
-        if report.skipped:
+            judged = isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(error, NotReported)
+            execution.outcome = BodyOutcome(_finding_from(error, report), judged, isinstance(error, CheckFailed))
+        elif report.skipped and execution.outcome.finding is None:
             reason = (
                 report.longrepr[2] if isinstance(report.longrepr, tuple) else f"expected to fail: {report.wasxfail}"
             )
-            return case.model_copy(update={"outcome": "skipped", "summary": one_line(reason.removeprefix("Skipped: "))})
-        return case.model_copy(update={"outcome": "passed"})
-
-    def _again(self, item: pytest.Item, repeat: int) -> Checked:
-        """Run the test's jobs once more, as new jobs, and judge them as the first were."""
-        plan = plan_of(item)
-        assert plan is not None
-        results: dict[str, JobResult] = {}
-        verdict: Finding | None = None
-        for name, planned in plan.fixtures.items():
-            results[name], finding = self._verdicts.result(replace(planned, repeat=repeat))
-            if finding and verdict is None:
-                results, verdict = {name: results[name]} | results, finding
-        if verdict is None:
-            try:
-                call_body(item, results, plan)
-            except (Exception, pytest.fail.Exception) as error:  # noqa: BLE001 - whatever a test raises is its verdict
-                verdict = finding_from(error)
-        case = with_results(unjudged(item, self._context), results).model_copy(update={"outcome": "passed"})
-        return Checked(with_finding(case, verdict) if verdict else case, results, plan)
+            execution.outcome = BodyOutcome(skipped=reason.removeprefix("Skipped: "))
+        return report
 
 
-def _wrong_earlier(item: pytest.Item, name: str, results: Mapping[str, JobResult], plan: Plan) -> Finding | None:
-    """A wrong result in an attempt that was then preempted still counts."""
-    for earlier in results[name].earlier:
-        cut = replace(earlier, retry=results[name])
-        if finding := _wrong_so_far(item, cut, {**results, name: cut}, plan):
-            return replace(finding, summary=f"{finding.summary}, in job {earlier.job_id} before it was preempted")
-    return None
+def _show(case: CaseRecord, item: pytest.Item, reports: Sequence[pytest.TestReport]) -> None:
+    """Make the report of the phase that decided the test say what the case says."""
+    decisive = [each for each in reports if each.failed] or [each for each in reports if each.skipped] or reports[1:]
+    report = decisive[0]
+    if case.red:
+        report.outcome, report.longrepr = "failed", case_text(case)
+        report.__dict__.pop("wasxfail", None)
+    elif case.outcome == "skipped" and not hasattr(report, "wasxfail"):
+        reason = f"same cause as {case.echo_of.partition('::')[2]}" if case.echo_of else case.summary
+        report.outcome = "skipped"
+        report.longrepr = (item.nodeid.partition("::")[0], (item.location[1] or 0) + 1, f"Skipped: {reason}")
+    if case.jobs:
+        report.duration = case.jobs[0].seconds
+    # A plain attribute survives the trip from an xdist worker.
+    report.__dict__["seatrial_outcome"] = case.outcome
 
 
-def _wrong_so_far(item: pytest.Item, cut: JobResult, results: Mapping[str, JobResult], plan: Plan) -> Finding | None:
-    for rank in cut.ranks:
-        # A rank that lost its peers to the preemption may name the network or the launch.
-        if rank.error and rank.error.cause and rank.error.cause not in (Cause.NETWORK, Cause.MPI_LAUNCH):
-            return Finding(rank.error.cause, rank.error.message)
-    if not any(not cut.shape.records or rank.metrics or rank.facts or rank.ended for rank in cut.ranks):
-        return None
-    # Anything but a verdict means that the attempt was cut short before it had a result.
-    with suppress(Exception, pytest.skip.Exception):
-        try:
-            call_body(item, results, plan)
-        except NotReported:
-            return None
-        except AssertionError as error:
-            return finding_from(error)
-    return None
+def _finding_from(error: BaseException, report: pytest.TestReport) -> Finding:
+    """The verdict behind whatever a test raised."""
+    if isinstance(error, CheckFailed):
+        return error.finding
+    first, *rest = str(error).splitlines() or [""]
+    traceback = tuple(report.longreprtext.splitlines())
+    if not isinstance(error, AssertionError | pytest.fail.Exception):
+        summary = f"the check itself raised {type(error).__name__}: {first}"
+        return Finding(Cause.UNKNOWN, summary, traceback, "Mend the check's code.")
+    if match := _CAUSED.fullmatch(first):
+        return Finding(Cause(match[1]), match[2], tuple(rest))
+    return Finding(Cause.WRONG_RESULT, first or "an assert failed", traceback or tuple(rest))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from dataclasses import dataclass
 
 from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 from seatrial.record import CaseRecord, RunRecord
-from seatrial.sweep.names import is_fleet_case
+from seatrial.schedulers.registry import all_schedulers
 
 MAX_NAMED = 200
 """Up to this many nodes of a type, each cell of the map shows its node's name."""
@@ -44,7 +43,7 @@ class NodeMap:
 
 def sweep_summary(record: RunRecord) -> list[str]:
     """Plain lines; none for a run without a sweep."""
-    lines = [printable(note) for case in record.cases if is_fleet_case(case) for note in case.notes]
+    lines = [printable(note) for case in record.cases if case.is_node_type for note in case.notes]
     return lines + [f"{label}: {text}" for label, text in suspects(record)]
 
 
@@ -55,8 +54,11 @@ def suspects(record: RunRecord) -> list[tuple[str, str]]:
         return []
     hosts = fold_hosts(case.node for case in cases)
     reason = f"seatrial {record.id}: {', '.join(sorted({str(case.cause) for case in cases}))}"
-    drain = f"scontrol update NodeName={shlex.quote(hosts)} State=DRAIN Reason={shlex.quote(reason)}"
-    return [("Suspects", hosts), ("To avoid them", f"--exclude={shlex.quote(hosts)}"), ("To drain them", drain)]
+    scheduler = dict(all_schedulers()).get(record.scheduler)
+    return [
+        ("Suspects", hosts),
+        *(scheduler.inventory.advice(hosts, reason) if scheduler and scheduler.inventory else []),
+    ]
 
 
 def node_maps(record: RunRecord) -> list[NodeMap]:
@@ -65,7 +67,7 @@ def node_maps(record: RunRecord) -> list[NodeMap]:
         if case.node:
             nodes.setdefault(case.target, []).append(case)
     crowded = sum(map(len, nodes.values())) > MAX_CELLS
-    notes = {case.target: case.notes for case in record.cases if is_fleet_case(case)}
+    notes = {case.target: case.notes for case in record.cases if case.is_node_type}
     maps = []
     for target in dict.fromkeys([*notes, *nodes]):
         cases = nodes.get(target, [])

@@ -1,12 +1,12 @@
-"""What is done with a run's record: before its jobs, and after."""
+"""Writing a run's record and all that is made from it: before its jobs, and after."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from seatrial.causes import Finding
 from seatrial.files import make_folder, write_atomically
 from seatrial.history.fingerprint import merge, with_modulefile_digests
 from seatrial.history.lookup import remember_history
@@ -18,79 +18,75 @@ from seatrial.reports.junit import junit_xml
 from seatrial.reports.notification import notify
 from seatrial.reports.prometheus import prometheus_text
 from seatrial.reports.scaling import scaling_csv
-from seatrial.run.nightly_guard import obstacle
 from seatrial.run.prune import prune
-from seatrial.run.settings import Context
+from seatrial.run.settings import RunSettings
+from seatrial.run.status import Circumstances, exit_status
 
 _MAX_HISTORY_NOTES = 5
 
 
-def refusal(context: Context) -> Finding | None:
-    """Why a run that has taken its folder must submit nothing."""
-    # A history that cannot be written is reported at the close.
-    with suppress(OSError):
-        return obstacle(context.site.history, context.run_id, context.run) if context.nightly else None
-    return None
-
-
-def begin(context: Context, record: RunRecord, junit_copy: Path | None) -> None:
+def write_first_record(settings: RunSettings, record: RunRecord) -> None:
     """Leave what must stay if the run is killed. Without it, `latest` would mean the last run that ended."""
-    write_record(record, junit_copy)
+    _write_record(record, settings.junit_copy)
     with suppress(OSError):
-        History(context.site.history).add(record.model_copy(update={"cases": ()}))
-        remember_history(context.site.history)
+        History(settings.site.history).add(record.model_copy(update={"cases": ()}))
+        remember_history(settings.site.history)
 
 
-def write_record(record: RunRecord, junit_copy: Path | None) -> list[str]:
+def finish_record(
+    settings: RunSettings,
+    record: RunRecord,
+    fingerprints: Mapping[str, Sequence[dict[str, str]]],
+    circumstances: Circumstances,
+) -> RunRecord:
+    """Write the history and every report of a run that has ended. Returns the record with its exit status.
+
+    `fingerprints` holds, for each target, what each of its jobs saw. The verdict is written before anything slow, and
+    what fails besides it becomes a note.
+    """
+    site, notes = settings.site, list(record.notes)
+
+    def as_it_stands() -> RunRecord:
+        return record.model_copy(update={"notes": tuple(notes), "status": exit_status(record.cases, circumstances)})
+
+    seen = {target: with_modulefile_digests(merge(parts)) for target, parts in fingerprints.items() if parts}
+    record = record.model_copy(update={"fingerprints": seen})
+    history = History(site.history)
+    with _noting(notes, "The history could not be read"):
+        recent = read_recent_runs(history, record.id, record.cases)
+        record = recent.with_trends(recent.with_changes(record))
+    notes += _abridged(history.problems)
+    noted = len(notes)
+    with _noting(notes, f"This run could not be added to the history in {site.history}, so no baseline learns from it"):
+        history.add(as_it_stands())
+        remember_history(site.history)
+    circumstances = replace(circumstances, history_lost=settings.nightly and len(notes) > noted)
+    written = as_it_stands()
+    if troubles := _write_record(written, settings.junit_copy):
+        notes += troubles
+        circumstances = replace(circumstances, report_lost=True)
+    for what, step in _afterwards(settings, as_it_stands()):
+        with _noting(notes, what):
+            notes += step()
+    if len(notes) > len(written.notes):
+        _write_record(as_it_stands(), settings.junit_copy)
+    return as_it_stands()
+
+
+def _write_record(record: RunRecord, junit_copy: Path | None) -> list[str]:
     """Write junit.xml and run.json. Returns what could not be written."""
     folder = Path(record.folder)
     troubles = _write(junit_xml(record), junit_copy, folder / "junit.xml")
     return troubles + _write(record_text(record, indent=1), folder / "run.json")
 
 
-def close(
-    context: Context, record: RunRecord, fingerprints: Mapping[str, Sequence[dict[str, str]]], junit_copy: Path | None
-) -> tuple[RunRecord, list[str]]:
-    """Write every report of a run that has ended. Returns the final record, and the troubles that make it red.
-
-    `fingerprints` holds, for each target, what each of its cases showed. The verdict is written before anything
-    slow, and what fails besides it becomes a note.
-    """
-    site, notes = context.site, list(record.notes)
-    seen = {target: with_modulefile_digests(merge(parts)) for target, parts in fingerprints.items() if parts}
-    record = record.model_copy(update={"fingerprints": seen})
-    history = History(site.history)
-    with _noting(notes, "The history could not be read"):
-        past = read_recent_runs(history, record.id)
-        record = past.with_trends(past.with_changes(record))
-    notes += _abridged(history.problems)
-    noted = len(notes)
-    with _noting(notes, f"This run could not be added to the history in {site.history}, so no baseline learns from it"):
-        history.add(record)
-        remember_history(site.history)
-
-    # Nobody reads a nightly's notes, and without its history no speed is judged.
-    status = record.status or int(context.nightly and len(notes) > noted)
-    record = record.model_copy(update={"notes": tuple(notes), "status": status})
-    troubles = write_record(record, junit_copy)
-    # A run whose report was lost exits 1, and must not be announced as green.
-    announced = record.model_copy(update={"status": record.status or int(bool(troubles))})
-    for what, step in _afterwards(context, announced):
-        with _noting(notes, what):
-            notes += step()
-    if len(notes) > len(record.notes):
-        record = record.model_copy(update={"notes": tuple(notes)})
-        troubles = write_record(record, junit_copy)
-    return record, troubles
-
-
-def _afterwards(context: Context, record: RunRecord) -> Iterator[tuple[str, Callable[[], list[str]]]]:
-    site, folder = context.site, Path(record.folder)
+def _afterwards(settings: RunSettings, record: RunRecord) -> Iterator[tuple[str, Callable[[], list[str]]]]:
+    site, folder = settings.site, Path(record.folder)
     # A look at a few checks by hand must not silence the alert for a nightly that has stopped.
-    monitored = site.metrics_file if not record.trial and (context.nightly or not record.partial) else None
+    monitored = site.metrics_file if not record.trial and (settings.nightly or not record.partial) else None
     yield "No metrics were made", lambda: _write(prometheus_text(record), folder / "metrics.prom", monitored)
     yield "No scaling table was made", lambda: _write(scaling_csv(record), folder / "scaling.csv")
-    yield "No page was made", lambda: _write(html_report(record), folder / "report.html", context.html_copy)
+    yield "No page was made", lambda: _write(html_report(record), folder / "report.html", settings.html_copy)
     yield "Nobody was notified", lambda: list(filter(None, [notify(record, site.notify, site.history)]))
     yield "Nothing was pruned", lambda: _abridged(prune(site.workdir / site.name, site.keep_runs))
 

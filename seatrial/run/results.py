@@ -1,92 +1,206 @@
-"""Judging a finished case against the site's history."""
+"""Judging each job as it ends: its diagnosis, and its speeds against their baselines. A slow job is measured again."""
 
 from __future__ import annotations
 
-import shlex
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import queue
+import threading
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from seatrial.assertions.scripts import direction_of, printed_metrics
 from seatrial.causes import Cause, Finding
-from seatrial.history.comparability import family_of, work_of
-from seatrial.history.fingerprint import merge, observe
+from seatrial.diagnosis.diagnose import diagnose
+from seatrial.dispatch.dispatcher import Dispatcher
+from seatrial.dispatch.runner import JobRunner, Observer
+from seatrial.dispatch.state import Allocation, State
+from seatrial.history.baseline import REMEASUREMENTS
+from seatrial.history.comparability import work_of
+from seatrial.history.fingerprint import observe
 from seatrial.history.recent_runs import RecentRuns, read_recent_runs
-from seatrial.history.regression import confirm, regression, remarks, with_baselines
+from seatrial.history.regression import interrupted_remeasurement, with_new_values
 from seatrial.history.store import History
-from seatrial.jobs.result import JobResult
+from seatrial.jobs.job_logs import read_result
+from seatrial.jobs.prepared import PreparedJob
+from seatrial.jobs.rank_output import Metric
+from seatrial.jobs.result import Attempt, JobResult, Shape
+from seatrial.jobs.script import JobRenderer
 from seatrial.record import CaseRecord, MetricRecord
-from seatrial.run.case_records import with_finding
-from seatrial.run.plan import Plan
-from seatrial.run.settings import Context
+from seatrial.run.case_records import metric_record
+from seatrial.run.selection import JobRequest
+from seatrial.run.settings import RunSettings
 
 
 @dataclass(frozen=True)
-class Checked:
-    case: CaseRecord
-    results: Mapping[str, JobResult]
-    """By fixture name."""
-    plan: Plan | None
+class JudgedJob:
+    """A job whose last measurement has ended."""
+
+    result: JobResult
+    """The last measurement, with the speeds that stand."""
+    finding: Finding | None = None
+    """Why the result cannot be trusted."""
+    discarded: tuple[JobResult, ...] = ()
+    """The measurements before it, which were slow. They too have the speeds that stand."""
+    speeds: tuple[MetricRecord, ...] = ()
+    """The values that stand, with their baselines. Empty if no case records this job's speeds."""
+    reported: tuple[Metric, ...] = ()
+    """The speeds of the last measurement, as it gave them."""
+    work: dict[str, str] = field(default_factory=dict)
 
 
-class Baselines:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+@dataclass(frozen=True)
+class _Measuring:
+    """A measurement that has been asked for."""
 
-    def review(self, checked: Checked, again: Callable[[int], Checked]) -> tuple[CaseRecord, dict[str, str]]:
-        """The case as it is to be reported, and what its jobs showed of the target's fingerprint.
+    request: JobRequest
+    shape: Shape
+    first_key: str
+    before: JudgedJob | None = None
 
-        `again(n)` runs the test's jobs for the nth time after the first, and judges them.
-        """
-        case, plan = checked.case, checked.plan
-        if plan is None:
-            return case, {}
-        ran = [
-            (name, plan.fixtures[name].job, found) for name, found in checked.results.items() if name in plan.fixtures
+
+class Results(Observer):
+    """It judges in a thread of its own, so that a long log holds up neither the dispatcher nor another job's repeat."""
+
+    def __init__(self, settings: RunSettings, runner: JobRunner, renderer: JobRenderer) -> None:
+        self._settings, self._runner, self._renderer = settings, runner, renderer
+        self._cases: Sequence[CaseRecord] = ()
+        self._measuring: dict[str, _Measuring] = {}
+        self._judged: dict[str, JudgedJob] = {}
+        self._ended: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._news = threading.Condition()
+        self.requests: dict[str, JobRequest] = {}
+        self.fingerprints: dict[str, list[dict[str, str]]] = {}
+        """For each target, what its jobs saw of the stack."""
+
+    def start(self, cases: Sequence[CaseRecord]) -> None:
+        """Begin to judge. `cases` are those of the selected tests."""
+        self._cases = [*cases, *(case for request in self.requests.values() for case, _ in request.recorded_in)]
+        threading.Thread(target=self._judge_as_they_end, name="seatrial-results", daemon=True).start()
+
+    def close(self) -> None:
+        self._ended.put(None)
+
+    def submit(self, request: JobRequest, prepared: PreparedJob) -> None:
+        """Have a job run and judged, unless it was asked for before."""
+        if self.requests.setdefault(request.key, request) is request:
+            self._measure(_Measuring(request, prepared.shape, request.key), prepared)
+
+    def wait(self, key: str) -> JudgedJob:
+        """Always returns: when the run is stopped, unfinished jobs end as interrupted."""
+        with self._news:
+            self._news.wait_for(lambda: key in self._judged)
+        return self._judged[key]
+
+    def peek(self, key: str) -> JudgedJob | None:
+        return self._judged.get(key)
+
+    def measure_again(self, keys: Sequence[str], number: int) -> list[JudgedJob]:
+        """Run these jobs for the nth time after they were judged, for a speed that a test works out by itself."""
+        repeats = [
+            replace(self.requests[key], recorded_in=(), repeat=len(self.wait(key).discarded) + number) for key in keys
         ]
-        work = {
-            key if len(ran) == 1 else f"{name} {key}": value
-            for name, job, result in (ran if case.metrics else ())
-            for key, value in work_of(job, result.shape).items()
-        }
-        case = case.model_copy(update={"work": work, "family": family_of(case.id, plan.target.stack)})
-        if ran and any(metric.better for metric in case.metrics):
-            case = case.model_copy(update={"metrics": with_baselines(case, self._past)})
-            case = self._judge_speeds(case, again) if case.outcome == "passed" else case
-        return case, merge([observe(result, login=job.login) for _, job, result in ran])
+        for request in repeats:
+            self.submit(request, request.prepare(self._renderer))
+        return [self.wait(request.key) for request in repeats]
 
     @cached_property
-    def _past(self) -> RecentRuns:
-        return read_recent_runs(History(self._context.site.history), self._context.run_id)
+    def recent_runs(self) -> RecentRuns:
+        return read_recent_runs(History(self._settings.site.history), self._settings.run_id, self._cases)
 
-    def _judge_speeds(self, case: CaseRecord, again: Callable[[int], Checked]) -> CaseRecord:
-        if finding := _not_a_number(case):
-            return with_finding(case, finding)
-        repeats: list[CaseRecord] = []
+    def on_change(self, allocation: Allocation) -> None:
+        if allocation.state is State.DONE:
+            self._ended.put(allocation.key)
 
-        def measure_again() -> tuple[MetricRecord, ...]:
-            if repeats and repeats[-1].red:
-                return ()
-            repeats.append(again(len(repeats) + 1).case)
-            return () if repeats[-1].red else repeats[-1].metrics
+    def on_stop(self, dispatcher: Dispatcher, finding: Finding) -> None:
+        for key in list(self._measuring):
+            self._ended.put(key)
 
-        metrics = confirm(case.metrics, measure_again)
-        last = repeats[-1] if repeats else case
-        earlier = [
-            job.model_copy(update={"note": job.note or "slow, so it was measured again"})
-            for attempt in [case, *repeats][:-1]
-            for job in attempt.jobs
+    def _measure(self, measuring: _Measuring, prepared: PreparedJob) -> None:
+        self._measuring[prepared.key] = measuring
+        self._runner.request([prepared])
+        # It is over already if the run was stopped, or resumed.
+        self._ended.put(prepared.key)
+
+    def _judge_as_they_end(self) -> None:
+        for key in iter(self._ended.get, None):
+            attempts = self._runner.attempts(key)
+            if attempts is None or key not in self._measuring:
+                continue
+            measuring = self._measuring.pop(key)
+            request = measuring.request
+            try:
+                judged = self._judge(measuring, attempts)
+                if self._is_worth_repeating(judged):
+                    again = replace(request, repeat=request.repeat + 1)
+                    self._measure(replace(measuring, request=again, before=judged), again.prepare(self._renderer))
+                    continue
+            except Exception:  # noqa: BLE001 - whatever went wrong, the job's tests must end, and not pass
+                lines = traceback.format_exc().splitlines()
+                folder, log = self._settings.folder.job(key), self._settings.folder.log(key, attempts[-1].job_id)
+                finding = Finding(Cause.INTERRUPTED, f"Seatrial could not judge the job: {lines[-1]}", tuple(lines))
+                judged = JudgedJob(JobResult(request.target, measuring.shape, attempts[-1], folder, log), finding)
+            with self._news:
+                self._judged[measuring.first_key] = judged
+                self._news.notify_all()
+
+    def _judge(self, measuring: _Measuring, attempts: Sequence[Attempt]) -> JudgedJob:
+        request, before = measuring.request, measuring.before
+        result = read_result(self._settings.folder, request.key, measuring.shape, request.target, attempts)
+        finding = diagnose(result, self._settings.site.signatures)
+        self._note_fingerprint(request, result)
+        work = work_of(request.job, result.shape)
+        reported = _speeds_of(request, result) if finding is None and request.recorded_in else ()
+        if before is None:
+            speeds = tuple(self._with_baseline(speed, request, work) for speed in reported)
+            return JudgedJob(result, finding, (), speeds, reported, work)
+        speeds = with_new_values(before.speeds, [metric_record(speed) for speed in reported])
+        finding = finding and interrupted_remeasurement(finding, speeds)
+        standing = {speed.name: speed.value for speed in speeds if speed.value is not None}
+        discarded = tuple(_with_speeds(each, standing) for each in (*before.discarded, before.result))
+        differing = {
+            speed.name: standing[speed.name]
+            for speed in reported
+            if standing.get(speed.name, speed.value) != speed.value
+        }
+        return JudgedJob(_with_speeds(result, differing), finding, discarded, speeds, reported, work)
+
+    def _is_worth_repeating(self, judged: JudgedJob) -> bool:
+        slow = any(speed.regressed for speed in judged.speeds)
+        return slow and judged.finding is None and len(judged.discarded) < REMEASUREMENTS
+
+    def _with_baseline(self, speed: Metric, request: JobRequest, work: dict[str, str]) -> MetricRecord:
+        """Of the baselines in the job's cases, take the one that was accepted last, and then the best founded."""
+        record = metric_record(speed)
+        baselines = [
+            self.recent_runs.baseline(
+                case.model_copy(update={"work": {prefix + k: v for k, v in work.items()}}), record
+            )
+            for case, prefix in request.recorded_in
         ]
-        update = {"metrics": metrics, "jobs": (*last.jobs, *earlier), "notes": (*case.notes, *remarks(metrics))}
-        case = case.model_copy(update=update)
-        command = shlex.join(["seatrial", "accept", self._context.site_argument, "--reason", "WHY"])
-        slow = regression(metrics, command)
-        if slow and last.cause:
-            # Neither cleared nor confirmed: what stopped the second measurement is the verdict.
-            evidence = (f"It was being measured again because {slow.summary}.", *last.evidence)
-            return with_finding(case, Finding(last.cause, last.summary, evidence, last.advice))
-        return with_finding(case, slow) if slow else case
+        best = max(baselines, key=lambda baseline: (baseline.accepted, baseline.level is not None, baseline.runs))
+        return record.model_copy(update={"baseline": best})
+
+    def _note_fingerprint(self, request: JobRequest, result: JobResult) -> None:
+        seen, fingerprint = (
+            self.fingerprints.setdefault(request.target.id, []),
+            observe(result, login=request.job.login),
+        )
+        if fingerprint and fingerprint not in seen[-8:]:
+            seen.append(fingerprint)
 
 
-def _not_a_number(case: CaseRecord) -> Finding | None:
-    names = [metric.name for metric in case.metrics if metric.better and metric.value is None]
-    return Finding(Cause.WRONG_RESULT, f"the speed {names[0]} is not a finite number") if names else None
+def _speeds_of(request: JobRequest, result: JobResult) -> tuple[Metric, ...]:
+    """The metrics with a direction that the job's first rank reported, or that its command line printed."""
+    rules = {name: rule for name, rule in request.job.metrics.items() if direction_of(rule)}
+    metrics = {**result.ranks[0].metrics, **printed_metrics(result, rules)}
+    return tuple(metric for metric in metrics.values() if metric.better)
+
+
+def _with_speeds(result: JobResult, values: dict[str, float]) -> JobResult:
+    """The result with these values in place of the speeds that it measured."""
+    ranks = tuple(
+        replace(rank, metrics={name: metric.standing(values) for name, metric in rank.metrics.items()})
+        for rank in result.ranks
+    )
+    return replace(result, ranks=ranks, standing=values)

@@ -1,198 +1,201 @@
-"""The process that owns a run: it takes the folder, drives the dispatcher, and closes with the reports."""
+"""A run: it takes a folder, submits jobs, judges them, and finishes with the reports and an exit status."""
 
 from __future__ import annotations
 
 import hashlib
-import pickle
-import shutil
-import tempfile
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
-
-import pytest
 
 from seatrial.causes import Cause, Finding
-from seatrial.dispatch.allocations import unusable_workdir
 from seatrial.dispatch.cleanup import leftover_warnings
-from seatrial.dispatch.runner import Service
+from seatrial.dispatch.runner import JobRunner, Observer
 from seatrial.files import state_home
-from seatrial.jobs.run_folder import FolderInUse, new_claim
-from seatrial.plugin.last_failed import LastFailed
-from seatrial.plugin.progress import Display
-from seatrial.plugin.requesting import Selection
-from seatrial.plugin.tally import Tally
-from seatrial.record import JobRecord, RunRecord
-from seatrial.reports.terminal import summary
-from seatrial.run import finish as closing
-from seatrial.run.budget import over_budget
-from seatrial.run.settings import Context
-from seatrial.run.signals import handle_signals
+from seatrial.history.regression import with_baselines
+from seatrial.jobs.prepared import PreparedJob
+from seatrial.jobs.run_folder import HEARTBEAT, new_claim
+from seatrial.jobs.script import JobRenderer
+from seatrial.record import CaseRecord, JobRecord, MetricRecord, RunRecord
+from seatrial.reports.headline import LOCAL_NODES
+from seatrial.run.budget import refuse_over_budget
+from seatrial.run.case_records import with_finding
+from seatrial.run.finish import finish_record, write_first_record
+from seatrial.run.nightly_guard import obstacle
+from seatrial.run.results import JudgedJob, Results
+from seatrial.run.selection import SelectedTest, Selection, Verdict
+from seatrial.run.settings import RunSettings
+from seatrial.run.signals import handling_signals
+from seatrial.run.status import GREEN, INTERRUPTED, Circumstances
+from seatrial.run.verdicts import Verdicts
 
 _INSIST_SECONDS = 10.0
-"""A signal this long after the first also breaks out of a test's own code."""
-_LOCAL = 'Run by the local scheduler: its "nodes" were processes on one machine.'
+"""A signal this long after the first also breaks out of the caller's own code."""
 
 
-class Controller:
-    def __init__(self, config: pytest.Config, context: Context, last_failed: LastFailed, junit: Path | None) -> None:
-        self._config, self._context, self._last_failed, self._junit = config, context, last_failed, junit
-        site, run = context.site, context.run
-        settings = hashlib.sha256(repr((site.scheduler, site.targets)).encode(errors="replace")).hexdigest()
-        self._resumed: bool = config.option.site_resume
-        if self._resumed:
-            self._claim = run.resume(settings)
+class Run:
+    """Make one with `Run.open`. Any thread may wait for results and add verdicts."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        site, folder = settings.site, settings.folder
+        # A killed run is resumed only if this is the same, so a new field in a target must stay out of its repr.
+        digest = hashlib.sha256(repr((site.scheduler, site.targets)).encode(errors="replace")).hexdigest()
+        if settings.resume:
+            self._claim = folder.resume(digest)
         else:
-            run.refuse_if_used()
-            self._claim = new_claim(context.run_id, site.name, settings, site.scheduler)
-        self._notes = leftover_warnings(run)
-        self._reports = run.path
-        self._owns_folder = self._resumed
+            folder.refuse_if_used()
+            self._claim = new_claim(settings.run_id, site.name, digest, site.scheduler)
+        self._settings, self._renderer = settings, JobRenderer(site, folder)
+        self._runner = JobRunner(folder, self._claim.prefix, self._renderer.schedulers, site.limits)
+        self._results = Results(settings, self._runner, self._renderer)
+        self._verdicts = Verdicts((), self._results)
+        self._runner.observers.append(self._results)
         self._selection: Selection | None = None
+        self._reports = folder.path
+        self._owns_folder = settings.resume
         self._signal: tuple[str, float] | None = None
+        self._status: int | None = None
         self._closing = False
-        self._record: RunRecord | None = None
-        self._tally = Tally()
-        self._counter = Path(tempfile.mkdtemp(prefix="seatrial-")) if config.getoption("tx", None) else None
-        display = Display(config)
-        self.service = Service(
-            site, run, self._claim, counter=self._counter, on_change=display.changed, on_step=display.stepped
-        )
-        config.pluginmanager.register(display, "seatrial-display")
-        config.pluginmanager.register(self._tally, "seatrial-tally")
-        handle_signals(config, self._signalled)
+        self._released = threading.Event()
+        self.warnings = leftover_warnings(folder)
+        self.notes = list(self.warnings)
 
-    def begin(self, selection: Selection) -> None:
-        """Take the run folder and submit everything."""
-        if refusal := selection.refusal or over_budget(selection.tickets, self._context.site.limits):
-            raise pytest.UsageError(refusal)
-        self._selection = selection
+    @classmethod
+    @contextmanager
+    def open(cls, settings: RunSettings) -> Iterator[Run]:
+        """A run that signals stop in good order, and that leaves no job behind. Raises FolderInUse."""
+        run = cls(settings)
+        threading.Thread(target=run._beat, name="seatrial-heartbeat", daemon=True).start()
+        with handling_signals(run._signalled):
+            try:
+                yield run
+            finally:
+                run._release()
+
+    @property
+    def stopped_by(self) -> Finding | None:
+        return self._runner.stopped_by
+
+    @property
+    def trouble(self) -> str:
+        """Why jobs may have been left behind."""
+        return self._runner.trouble
+
+    def observe(self, observer: Observer) -> None:
+        """Have something follow the jobs, or add its own as a sweep does. Call this before `submit`."""
+        self._runner.observers.append(observer)
+
+    def submit(self, selection: Selection, later: Sequence[PreparedJob] = ()) -> None:
+        """Take the run folder and submit all the jobs. `later` are those that observers are expected to add.
+
+        Raises SiteError or FolderInUse if the run is refused. Nothing has then been submitted.
+        """
+        settings = self._settings
+        prepared = [request.prepare(self._renderer) for request in selection.jobs]
+        refuse_over_budget([*prepared, *later], settings.site.limits)
         self._take_folder()
-        if obstacle := closing.refusal(self._context):
+        self._selection, self._verdicts = selection, Verdicts(selection.tests, self._results)
+        if in_the_way := self._earlier_nightly():
             # `latest` stays with the run that is in the way, so that --site-resume and `seatrial cancel` find it.
-            self.service.stop(obstacle)
+            self.stop(in_the_way)
         else:
-            self._point_latest()
-        closing.begin(self._context, self._make_record("the run was killed, or is still going"), self._junit)
-        self.service.request(selection.tickets)
-        self.service.start(resume=self._resumed)
-        selection.tickets.clear()
+            self._link_latest()
+        if settings.recorded:
+            write_first_record(
+                settings, self._record(Finding(Cause.INTERRUPTED, "the run was killed, or is still going"))
+            )
+        for request, job in zip(selection.jobs, prepared, strict=True):
+            self._results.submit(request, job)
+        self._runner.start(resume=settings.resume)
+        self._results.start([test.case for test in selection.tests])
 
-    def pytest_report_header(self) -> str:
-        return f"site: {self._context.site.name}, run folder: {self._context.run.path}"
+    def result(self, key: str) -> JudgedJob:
+        """Wait for a job, and for any second measurement of it. A job that the run's stop cuts short has a finding."""
+        return self._results.wait(key)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_sessionstart(self) -> None:
-        if self._config.pluginmanager.has_plugin("terminalreporter"):
-            for note in self._notes:
-                self._config.get_terminal_writer().line(f"warning: {note}", yellow=True)
+    def measure_again(self, keys: Sequence[str], number: int) -> list[JudgedJob]:
+        """Run jobs for the nth time after they were judged, and wait for them."""
+        return self._results.measure_again(keys, number)
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput["seatrial"] = pickle.dumps((self._context, self._counter))
+    def with_baselines(self, case: CaseRecord) -> tuple[MetricRecord, ...]:
+        """The case's metrics, each speed with the baseline that the case's own history gives."""
+        return with_baselines(case, self._results.recent_runs)
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self) -> None:
-        if self._selection is None and self._counter is not None:
-            selection = Selection.receive(self._counter)
-            if selection is None:
-                raise pytest.Session.Interrupted("errors during collection")
-            self.begin(selection)
+    def add_verdict(self, verdict: Verdict) -> CaseRecord:
+        """Take a test's verdict, and return its case as it should be shown."""
+        return self._verdicts.add(verdict)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # xdist's other workers would go on waiting for their jobs.
-        if report.failed and self._tally.note_maxfail(self._config.option.maxfail):
-            self.service.stop(Finding(Cause.INTERRUPTED, "the run was stopped at an earlier failure (-x, --maxfail)"))
+    def stop(self, finding: Finding) -> None:
+        """End all unfinished jobs with this finding. It returns at once."""
+        self._runner.stop(finding)
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
+    def finish(self, callers_status: int = GREEN, *, stopped_at_failure: bool = False) -> RunRecord:
+        """Cancel what is left, and write the history and the reports. The record has the exit status."""
         self._closing = True
-        self.service.close()
-        if session.exitstatus != pytest.ExitCode.USAGE_ERROR or self._selection is not None:
-            session.exitstatus = self._close(int(session.exitstatus))
-        elif self._resumed:
-            self._context.run.release(self._claim, finished=False, jobs_left=True)
-        yield
+        self._runner.close()
+        if self._selection is None:
+            self._take_folder()
+            self._link_latest()
+        if self.trouble:
+            self.notes.append(f"Jobs may be left ({self.trouble}): run `seatrial cancel {self._settings.folder.path}`.")
+        why = self.stopped_by if self._signal else None
+        record = self._record(why or Finding(Cause.INTERRUPTED, "the run ended before this check was judged"))
+        record = record.model_copy(update={"ended": datetime.now(timezone.utc)})
+        circumstances = Circumstances(callers_status, self._signal is not None, stopped_at_failure, bool(self.trouble))
+        record = finish_record(self._settings, record, dict(self._results.fingerprints), circumstances)
+        self._status = record.status
+        return record
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
-        yield
-        if self._record is not None:
-            terminalreporter.section("seatrial")
-            record = self._record
-            verdict = ["No check gave a verdict, so this run is not green."] if record.status == 5 else summary(record)
-            for line in [*verdict, *record.notes, f"Reports: {record.folder}"]:
-                terminalreporter.line(line)
+    def _release(self) -> None:
+        self._closing = True
+        self._runner.close()
+        self._results.close()
+        self._released.set()
+        if self._owns_folder:
+            # A resumed run that submitted nothing has not touched the jobs that it came for.
+            left = bool(self.trouble) or (self._settings.resume and self._selection is None)
+            self._settings.folder.release(
+                self._claim, finished=self._status != INTERRUPTED and not left, jobs_left=left
+            )
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self) -> None:
-        self.service.close()
-        if self._counter is not None:
-            shutil.rmtree(self._counter, ignore_errors=True)
+    def _beat(self) -> None:
+        """Give signs of life from a thread of its own, since one call to a scheduler can take minutes."""
+        while not self._released.wait(HEARTBEAT):
+            if self._owns_folder:
+                self._settings.folder.beat()
 
     def _signalled(self, name: str) -> None:
         self._signal = self._signal or (name, time.monotonic())
-        self.service.stop(Finding(Cause.INTERRUPTED, f"the run was stopped by {self._signal[0]}"))
+        self.stop(Finding(Cause.INTERRUPTED, f"the run was stopped by {self._signal[0]}"))
         if time.monotonic() - self._signal[1] > _INSIST_SECONDS and not self._closing:
             raise KeyboardInterrupt
 
     def _take_folder(self) -> None:
-        run = self._context.run
-        if self._resumed:
+        if self._owns_folder:
             return
         try:
-            run.create(self._claim)
-        except FolderInUse as error:
-            self._selection = None
-            raise pytest.UsageError(str(error)) from None
+            self._settings.folder.create(self._claim)
+            self._owns_folder = True
         except OSError as error:
-            self.service.stop(unusable_workdir(run, error))
+            self.stop(self._settings.folder.unusable(error))
             self._reports = state_home() / ".reports" / self._claim.id
-            return
-        self._owns_folder = True
 
-    def _point_latest(self) -> None:
-        if self._owns_folder and not self._resumed and self._config.option.site_dir is None:
-            self._context.run.point_latest()
+    def _link_latest(self) -> None:
+        if self._owns_folder and self._settings.link_latest:
+            self._settings.folder.point_latest()
 
-    def _close(self, status: int) -> int:
-        if self._selection is None:
-            self._take_folder()
-            self._point_latest()
-        if self.service.trouble:
-            advice = f"run `seatrial cancel {self._context.run.path}`"
-            self._notes.append(f"Jobs may be left ({self.service.trouble}): {advice}.")
-        record = self._make_record("the run ended before this check was judged")
-        status = self._tally.status(record.cases, status, signalled=self._signal is not None)
-        status = status or int(bool(self.service.trouble))
-        record = record.model_copy(update={"status": status, "ended": datetime.now(timezone.utc)})
-        record, troubles = closing.close(self._context, record, self._tally.fingerprints, self._junit)
-        self._record = record.model_copy(
-            update={"notes": (*record.notes, *troubles), "status": record.status or int(bool(troubles))}
-        )
-        self._last_failed.remember(record.cases)
-        if self._owns_folder:
-            # A resumed run that could not be collected has not touched the jobs that it came for.
-            left = bool(self.service.trouble) or (self._resumed and self._selection is None)
-            self._context.run.release(
-                self._claim, finished=status != pytest.ExitCode.INTERRUPTED and not left, jobs_left=left
-            )
-        return int(self._record.status)
+    def _earlier_nightly(self) -> Finding | None:
+        settings = self._settings
+        # A history that cannot be written is reported at the finish.
+        with suppress(OSError):
+            return obstacle(settings.site.history, settings.run_id, settings.folder) if settings.nightly else None
+        return None
 
-    def _make_record(self, why_unjudged: str) -> RunRecord:
-        site, option = self._context.site, self._config.option
-        selection = self._selection or Selection()
-        finding = self.service.stopped_by if self._closing and self._signal else None
-        cases = self._tally.cases(
-            selection.cases,
-            finding or Finding(Cause.INTERRUPTED, why_unjudged),
-            lambda name: self._jobs(selection, name),
-        )
-        chosen = self._config.args_source is pytest.Config.ArgsSource.ARGS
+    def _record(self, why_unjudged: Finding) -> RunRecord:
+        site = self._settings.site
+        local = self._renderer.schedulers[site.scheduler].on_this_machine
         return RunRecord(
             id=self._claim.id,
             site=site.name,
@@ -201,16 +204,17 @@ class Controller:
             seatrial=version("pytest-seatrial"),
             folder=str(self._reports),
             started=datetime.fromisoformat(self._claim.started),
-            overrides=self._context.overrides,
-            partial=bool(selection.deselected or option.site_stack or chosen),
-            notes=(*self._notes, *([_LOCAL] if site.scheduler == "local" else [])),
-            cases=cases,
+            overrides=self._settings.overrides,
+            partial=self._selection is None or self._selection.partial,
+            notes=(*self.notes, LOCAL_NODES) if local else tuple(self.notes),
+            cases=self._verdicts.cases(lambda test: self._unjudged(test, why_unjudged)),
         )
 
-    def _jobs(self, selection: Selection, test: str) -> tuple[JobRecord, ...]:
-        key = selection.keys.get(test, "")
-        last = (self.service.outcome(key) or [None])[-1]
-        if last is None or last.job_id is None:
-            return ()
-        script = self._context.run.job(key) / "job.sh"
-        return (JobRecord(id=last.job_id, nodes=last.nodes, seconds=last.seconds, script=str(script)),)
+    def _unjudged(self, test: SelectedTest, why: Finding) -> CaseRecord:
+        case, key = test.case, next(iter(test.jobs.values()), "")
+        attempts = self._runner.attempts(key)
+        if attempts and (last := attempts[-1]).job_id is not None:
+            script = str(self._settings.folder.job(key) / "job.sh")
+            job = JobRecord(id=last.job_id, nodes=last.nodes, seconds=last.seconds, script=script)
+            case = case.model_copy(update={"jobs": (job,)})
+        return with_finding(case, why)

@@ -1,4 +1,4 @@
-"""What every part of the plugin knows of the run, in the controller and in xdist's workers alike."""
+"""What is settled before a run begins."""
 
 from __future__ import annotations
 
@@ -11,15 +11,20 @@ from seatrial.site.model import Site
 
 
 @dataclass(frozen=True)
-class Context:
+class RunSettings:
     site: Site
     run_id: str
-    run: RunFolder
-    site_argument: str
+    folder: RunFolder
+    site_argument: str = ""
     """A bundled site's name, or the file's absolute path."""
-    overrides: tuple[str, ...]
+    overrides: tuple[str, ...] = ()
     """The --site-set and --site-swap options, whole."""
+    resume: bool = False
     nightly: bool = False
+    link_latest: bool = False
+    recorded: bool = True
+    """False for a run that only wants its jobs' results, and leaves no record, report or history."""
+    junit_copy: Path | None = None
     html_copy: Path | None = None
 
     def command(self, *arguments: str) -> str:

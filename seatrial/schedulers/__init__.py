@@ -1,1 +1,1 @@
-"""The only code that talks to a scheduler."""
+"""The Scheduler protocol and its implementations. Other packages reach a scheduler through `registry`."""

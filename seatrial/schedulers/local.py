@@ -7,21 +7,39 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from seatrial.environment import job_environment
 from seatrial.files import job_umask
-from seatrial.schedulers.protocol import Handle, JobStatus, Phase, Postmortem, Rejected, Request
-from seatrial.schedulers.slurm.commands import job_environment
+from seatrial.schedulers.protocol import (
+    Ending,
+    Handle,
+    Launcher,
+    LogLines,
+    Needs,
+    NodeInventory,
+    Phase,
+    Postmortem,
+    QueueEntry,
+    Rejected,
+    Resources,
+)
 
 # Every process of a job inherits this, so they can be found after a launcher has detached them, or after a restart.
 _MARK = "SEATRIAL_LOCAL_JOB"
+_HEADER = f"seatrial_id=${{SEATRIAL_JOB_ID:-$$}} seatrial_name=${_MARK} seatrial_nodes=$HOSTNAME seatrial_restarts=0"
+_ENDINGS = {"COMPLETED": Ending.COMPLETED, "FAILED": Ending.FAILED, "TIMEOUT": Ending.TIME_LIMIT}
 
 
 class Local:
+    title = "the local scheduler"
+    on_this_machine = True
     capacity: int | None = 1
-    patience = 2.0
+    longest_pause = 2.0
+    log_lines: LogLines | None = None
+    inventory: NodeInventory | None = None
 
     def __init__(self, pass_env: Iterable[str] = ()) -> None:
         self._environment = job_environment(pass_env)
@@ -29,12 +47,29 @@ class Local:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._deadlines: dict[str, float] = {}
 
-    def submit(self, name: str, script: Path, request: Request) -> Handle:
+    def resources(self, needs: Needs) -> Resources:
+        return Resources(needs.nodes, needs.minutes)
+
+    def launcher(
+        self, typed: Sequence[str], resources: Resources, run: Path, folder: Path
+    ) -> tuple[Launcher, Resources]:
+        return Launcher(), resources
+
+    def header(self, resources: Resources, name: str, run: Path, folder: Path) -> str:
+        return _HEADER
+
+    def ending_of(self, state: str) -> Ending:
+        return _ENDINGS.get(state, Ending.LOST)
+
+    def validate(self, script: Path, resources: Resources) -> str | None:
+        return None
+
+    def submit(self, name: str, script: Path, resources: Resources) -> Handle:
         # The job's id is the pid of `timeout`, which holds the time limit even if the harness dies.
         start = 'export SEATRIAL_JOB_ID=$$; exec timeout -k 5 "$1m" bash -l "$2" >>"job-$$.log" 2>&1'
         try:
             child = subprocess.Popen(
-                ["/bin/sh", "-c", start, "sh", str(request.minutes), str(script)],
+                ["/bin/sh", "-c", start, "sh", str(resources.minutes), str(script)],
                 cwd=script.parent,
                 env={**self._environment, _MARK: name},
                 stdin=subprocess.DEVNULL,
@@ -46,13 +81,13 @@ class Local:
         except OSError as error:
             raise Rejected(f"the job could not be started: {error}") from error
         self._children[name] = child
-        self._deadlines[name] = time.monotonic() + 60 * request.minutes - 1
+        self._deadlines[name] = time.monotonic() + 60 * resources.minutes - 1
         self._names[Handle(str(child.pid))] = name
         return Handle(str(child.pid))
 
-    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[JobStatus]:
+    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         processes = _processes(prefix)
-        sightings = []
+        entries = []
         for name in sorted({*processes, *self._children}):
             child = self._children.get(name)
             members = processes.get(name, {})
@@ -63,20 +98,21 @@ class Local:
             status = child.returncode if child else None
             state = "RUNNING" if running else _state(status, overdue=time.monotonic() > self._deadlines.get(name, 0))
             self._names[handle := Handle(str(leader))] = name
-            sightings.append(JobStatus(handle, name, Phase.RUNNING if running else Phase.ENDED, state, _host()))
-        return sightings
+            phase = Phase.RUNNING if running else Phase.ENDED
+            entries.append(QueueEntry(handle, name, phase, state, socket.gethostname()))
+        return entries
 
     def cancel(self, handles: Collection[Handle]) -> None:
         for name in (self._names[handle] for handle in handles if handle in self._names):
             _kill(_processes(name).get(name, {}))
 
-    def obstacle(self, sighting: JobStatus, request: Request) -> str | None:
+    def obstacle(self, entry: QueueEntry, resources: Resources) -> str | None:
         return None
 
-    def postmortems(self, handles: Collection[Handle]) -> dict[Handle, Postmortem]:
-        return {}
+    def postmortem(self, handle: Handle) -> Postmortem:
+        return Postmortem()
 
-    def dead_nodes(self, nodes: Collection[str]) -> list[str]:
+    def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
         return []
 
     def hurry(self) -> None:
@@ -84,12 +120,8 @@ class Local:
 
 
 def _state(status: int | None, *, overdue: bool) -> str:
-    """124 is how `timeout` exits: ours, or one in the job."""
+    """The word for a job that has ended. 124 is how `timeout` exits: ours, or one in the job."""
     return "TIMEOUT" if status == 124 and overdue else {None: "", 0: "COMPLETED"}.get(status, "FAILED")
-
-
-def _host() -> str:
-    return socket.gethostname()
 
 
 def _processes(prefix: str) -> dict[str, dict[int, int]]:
@@ -109,7 +141,7 @@ def _processes(prefix: str) -> dict[str, dict[int, int]]:
 
 
 def _kill(pids: Iterable[int]) -> None:
-    """With their process groups, which hold children that have dropped the mark from their environment."""
+    """Kill these with their process groups, which hold children that dropped the mark from their environment."""
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             if (group := os.getpgid(pid)) != os.getpgrp():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from seatrial.bundled import bundled
 from seatrial.files import state_home
+from seatrial.schedulers.registry import DEFAULT
 from seatrial.site.coverage import judge_coverage
 from seatrial.site.model import Limits, Site, Target
 from seatrial.site.modules import expand_patterns
@@ -63,7 +64,7 @@ def load_site(
         name=path.stem,
         path=path.absolute(),
         description=fields.get("description", ""),
-        scheduler=fields.get("scheduler", "slurm"),
+        scheduler=fields.get("scheduler", DEFAULT),
         workdir=workdir,
         history=Path(fields.get("history") or state_home() / "history").absolute() / path.stem,
         pass_env=fields.get("pass_env", ()),

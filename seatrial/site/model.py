@@ -157,7 +157,7 @@ class Site:
     name: str
     path: Path
     description: str
-    scheduler: Literal["slurm", "local"]
+    scheduler: str
     workdir: Path
     history: Path
     """This site's own folder of run records."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import re
 
+from seatrial.time_limits import parse_seconds
+
 _NUMBER = r"(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _AMOUNT = re.compile(rf"({_NUMBER})\s*(?:([kmgt])(i?))?(b|bits?|bytes?)?", re.I)
 _SPAN = re.compile(r"([0-9]+(?:\.[0-9]+)?)\s*([a-z]+)\s*")
-_SLURM_TIME = re.compile(r"(?:([0-9]+)-)?([0-9]+)(?::([0-9]+))?(?::([0-9]+))?")
 _SECONDS = {
     unit: seconds
     for units, seconds in (
@@ -61,8 +62,8 @@ def duration(text: str) -> float:
     """Read a time in seconds, from 90, 90s, 1h30m or a Slurm time with a colon or a dash."""
     if re.fullmatch(_NUMBER, text):
         seconds = number(text)
-    elif _SLURM_TIME.fullmatch(text):
-        seconds = slurm_seconds(text)
+    elif (limit := parse_seconds(text)) is not None:
+        seconds = limit
     else:
         spans = _SPAN.findall(text.lower())
         if not spans or _SPAN.sub("", text.lower()) or any(unit not in _SECONDS for _, unit in spans):
@@ -73,24 +74,13 @@ def duration(text: str) -> float:
     return float(seconds)
 
 
-def slurm_seconds(text: str) -> int:
-    """The length of M, M:S, H:M:S, D-H, D-H:M or D-H:M:S."""
-    match = _SLURM_TIME.fullmatch(text)
-    if match is None:
-        raise ValueError
-    days, *rest = match.groups()
-    parts = [int(part) for part in rest if part is not None]
-    units = (3600, 60, 1) if days is not None or len(parts) == 3 else (60, 1)
-    return int(days or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
-
-
-def slurm_time(text: str) -> str:
-    """A time limit in Slurm's format: as typed, if it was typed so."""
-    native = _SLURM_TIME.fullmatch(text)
-    unlimited = text.lower() in ("unlimited", "infinite", "-1")
-    if not native and re.fullmatch(_NUMBER, text):
+def time_limit(text: str) -> str:
+    """A time limit as a scheduler takes it: as typed, if it was typed so."""
+    native = parse_seconds(text)
+    if native is None and re.fullmatch(_NUMBER, text):
         raise ValueError("give it a unit")
-    seconds = 0 if unlimited else slurm_seconds(text) if native else math.ceil(duration(text))
+    unlimited = text.lower() in ("unlimited", "infinite", "-1")
+    seconds = 0 if unlimited else math.ceil(duration(text)) if native is None else native
     if not 0 < seconds <= _YEAR:
         raise ValueError("a job needs a limit of at most a year, and Slurm takes 0 as unlimited")
     return text if native else f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"

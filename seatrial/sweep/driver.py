@@ -1,4 +1,4 @@
-"""Running the surveys of all node types side by side, a step at a time."""
+"""Running the sweeps of all node types side by side, a step at a time."""
 
 from __future__ import annotations
 
@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from seatrial.causes import Finding
 from seatrial.sweep.rounds import GroupSweep, Round
-from seatrial.sweep.submission import Batch, Feeder
+from seatrial.sweep.submission import Batch, SweepSubmitter
 
 
-class Driver:
-    def __init__(self, surveys: Sequence[GroupSweep], feeder: Feeder, on_end: Callable[[GroupSweep], None]) -> None:
-        self._feeder, self._on_end = feeder, on_end
-        self._open: dict[GroupSweep, tuple[Iterator[Round], Batch | None]] = {s: (s.rounds(), None) for s in surveys}
+class SweepDriver:
+    def __init__(
+        self, sweeps: Sequence[GroupSweep], submitter: SweepSubmitter, on_end: Callable[[GroupSweep], None]
+    ) -> None:
+        self._submitter, self._on_end = submitter, on_end
+        self._open: dict[GroupSweep, tuple[Iterator[Round], Batch | None]] = {s: (s.rounds(), None) for s in sweeps}
 
     @property
     def done(self) -> bool:
@@ -21,23 +23,23 @@ class Driver:
     def step(self) -> None:
         if self.done:
             return
-        for survey, (rounds, batch) in list(self._open.items()):
+        for sweep, (rounds, batch) in list(self._open.items()):
             if batch and batch.left:
                 continue
-            round = None if survey.stopped else next((round for round in rounds if round.jobs), None)
+            round = None if sweep.stopped else next((round for round in rounds if round.jobs), None)
             if round is None:
-                self._end(survey)
+                self._end(sweep)
             else:
-                self._open[survey] = rounds, self._feeder.begin(survey, round)
-        self._feeder.step()
+                self._open[sweep] = rounds, self._submitter.begin(sweep, round)
+        self._submitter.step()
 
     def close(self, finding: Finding) -> None:
         """After the dispatcher has ended all jobs."""
-        self._feeder.collect()
-        for survey in list(self._open):
-            survey.stopped = finding
-            self._end(survey)
+        self._submitter.collect()
+        for sweep in list(self._open):
+            sweep.stopped = finding
+            self._end(sweep)
 
-    def _end(self, survey: GroupSweep) -> None:
-        del self._open[survey]
-        self._on_end(survey)
+    def _end(self, sweep: GroupSweep) -> None:
+        del self._open[sweep]
+        self._on_end(sweep)

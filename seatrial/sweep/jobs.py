@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 from seatrial.jobs.job import Job
+from seatrial.jobs.launchers import launcher_kind
 from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.resources import Options, launcher_kind
-from seatrial.jobs.run_folder import RunFolder
-from seatrial.jobs.script import key_for, render
-from seatrial.schedulers.slurm.parse import parse_minutes
+from seatrial.jobs.result import Shape
+from seatrial.jobs.script import JobRenderer, at_most_minutes, key_for, needs_of
 from seatrial.site.cases import bundled_workload, cases, workload_for
 from seatrial.site.checks import Allreduce
 from seatrial.site.model import Site, Target
 from seatrial.sweep.measurements import Nodes
 
-_NODE_WORKLOADS = {"tensorflow": "tf_node.py", "torch": "torch_node.py"}
 _MINUTES = 10
 
 
-def patience(site: Site) -> float:
+def busy_wait(site: Site) -> float:
     """Seconds to wait for busy nodes."""
     return site.sweep.wait or site.limits.queue_wait
 
 
 class SweepJobs:
-    """For one target, narrowed to a framework."""
+    """Makes the jobs of one target, which is narrowed to a framework."""
 
-    def __init__(self, site: Site, run: RunFolder, target: Target) -> None:
+    def __init__(self, site: Site, renderer: JobRenderer, target: Target) -> None:
         self.target = target
-        self._site, self._run = site, run
+        self._site, self._renderer = site, renderer
+        self.scheduler = renderer.schedulers[site.scheduler]
         found = (case.target for case in cases(target, "allreduce") if case.target.framework == target.framework)
         self._allreduce: Allreduce | None = next((each.checks.allreduce for each in found), None)
 
@@ -50,27 +50,33 @@ class SweepJobs:
         settings = self._allreduce
         return (settings.min_bandwidth or 0) / 1e9 if settings and settings.nodes > 1 else 0.0
 
+    @cached_property
+    def cluster(self) -> str | None:
+        site = self._site
+        needs = needs_of(self.target, self.target.sbatch | site.sweep.sbatch, Shape(), site.limits.queue_wait)
+        return self.scheduler.resources(needs).cluster
+
     def label(self, nodes: Nodes, number: int = 0) -> str:
-        """`number` counts the earlier jobs that were asked for on just these nodes."""
+        """The job's name. `number` counts the earlier jobs that were asked for on just these nodes."""
         kind = "node" if len(nodes) == 1 else "pair"
         return f"{kind}[{self.target.id}/{'+'.join(nodes)}]" + (f" again {number}" if number else "")
 
     def key(self, nodes: Nodes, number: int = 0, turn: int = 0) -> str:
-        """`turn` counts the times that this job gave up its place in the queue."""
+        """The job's key. `turn` counts the times that this job gave up its place in the queue."""
         return key_for(self.label(nodes, number), f"sweep {turn}")
 
-    def ticket(self, nodes: Nodes, number: int = 0, turn: int = 0) -> PreparedJob:
+    def prepare(self, nodes: Nodes, number: int = 0, turn: int = 0) -> PreparedJob:
         """Raises SiteError for a job that cannot be run."""
         site, job = self._site, self.job(len(nodes))
+        inventory = self.scheduler.inventory
+        assert inventory is not None
         # A neighbour on the node would be taken for a fault of the node.
-        options: Options = {"exclusive": True}
-        if (parse_minutes(str(self.target.sbatch.get("time", ""))) or 0) > _MINUTES:
-            options["time"] = str(_MINUTES)
-        options |= {**job.sbatch, **site.sweep.sbatch, "nodelist": ",".join(nodes), "nodefile": False}
+        options = inventory.whole_nodes() | at_most_minutes(self.target, _MINUTES)
+        options |= {**job.sbatch, **site.sweep.sbatch, **inventory.only_on(nodes)}
         # The sweep ends its own waiting jobs. This limit is the one that holds if it is killed.
-        wait = max(patience(site), site.limits.queue_wait) + 300
+        wait = max(busy_wait(site), site.limits.queue_wait) + 300
         key, label = self.key(nodes, number, turn), self.label(nodes, number)
-        return render(replace(job, sbatch=options), self.target, site, self._run, key, label, queue_wait=wait)
+        return self._renderer.render(replace(job, sbatch=options), self.target, key, label, wait)
 
     def job(self, nodes: int) -> Job:
         target, settings = self.target, self._allreduce
@@ -78,13 +84,14 @@ class SweepJobs:
             stack, gpus = target.stack, target.node_type.gpus
             packages = list({**stack.packages, **stack.module_versions}) if target.checks.imports.enabled else []
             options = {"packages": packages, "vendor": gpus and gpus.vendor}
-            return Job(_NODE_WORKLOADS[target.framework or ""], gpus=gpus.count if gpus else None, options=options)
+            return Job(bundled_workload(target, "node").file, gpus=gpus.count if gpus else None, options=options)
         assert settings is not None
+        workload = bundled_workload(target, "allreduce")
         return Job(
-            bundled_workload(target, "allreduce").file,
+            workload.file,
             nodes=2,
             ranks_per_node=settings.ranks_per_node,
-            horovod=target.framework == "tensorflow",
+            horovod=workload.horovod,
             options=settings,
             sbatch=settings.sbatch,
         )

@@ -14,6 +14,7 @@ from seatrial.diagnosis.diagnose import diagnose
 from seatrial.hosts import fold_hosts
 from seatrial.jobs.result import JobResult
 from seatrial.record import JobRecord
+from seatrial.run.case_records import job_record
 from seatrial.site.model import SiteSignature
 
 Nodes = tuple[str, ...]
@@ -53,7 +54,7 @@ class Measurement:
 
 
 def read(result: JobResult, nodes: Nodes, signatures: Sequence[SiteSignature]) -> Measurement:
-    job = _job(result)
+    job = None if result.job_id is None else job_record(result, most_logs=2)
     if result.nodes and set(result.nodes) != set(nodes):
         summary = f"the job for {fold_hosts(nodes)} was put on {fold_hosts(result.nodes)}: is --nodelist overridden?"
         return Measurement(Finding(Cause.SUBMIT_REJECTED, summary), job)
@@ -99,16 +100,3 @@ def _positive(speed: float) -> float:
     if not math.isfinite(speed) or speed <= 0:
         fail(Cause.WRONG_RESULT, f"the job measured a speed of {speed}")
     return float(speed)
-
-
-def _job(result: JobResult) -> JobRecord | None:
-    if result.job_id is None:
-        return None
-    ranks = sorted(result.ranks, key=lambda rank: (rank.error is None, rank.status == 0))[:2]
-    return JobRecord(
-        id=result.job_id,
-        nodes=result.nodes,
-        seconds=round(result.attempt.seconds, 3),
-        script=str(result.folder / "job.sh"),
-        logs=tuple(map(str, [*[result.log] * bool(result.stage), *(rank.log for rank in ranks)])),
-    )

@@ -6,18 +6,19 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from seatrial.causes import Cause, Finding
+from seatrial.history.peers import MIN_PEERS
 from seatrial.jobs.prepared import PreparedJob
+from seatrial.schedulers.protocol import Node
 from seatrial.site.model import Site
-from seatrial.sweep.jobs import SweepJobs, patience
+from seatrial.sweep.jobs import SweepJobs, busy_wait
 from seatrial.sweep.judge_nodes import NodeJudge
 from seatrial.sweep.judge_pairs import PairJudge, neighbours
 from seatrial.sweep.measurements import Measurement, Nodes
-from seatrial.sweep.peers import MIN_PEERS
-from seatrial.sweep.selection import NodeGroup, SweepNode
+from seatrial.sweep.selection import NodeGroup
 
 _FOLLOW_UP_SHARE = 0.05
 """Of sweep.wait, for each round on nodes that the sweep has had once already."""
-_MIN_WITNESSES = 6
+_MIN_EXTRA_PEERS = 6
 
 
 @dataclass(frozen=True)
@@ -26,81 +27,79 @@ class Round:
     wait: float
     """Seconds for which jobs may wait for busy nodes."""
     first: bool = False
-    """The nodes are new to the sweep, so their state in Slurm tells whether they are free."""
+    """The nodes are new to the sweep, so their state in the scheduler tells whether they are free."""
 
 
 class GroupSweep:
     def __init__(
-        self, site: Site, fleet: NodeGroup, probes: SweepJobs, selected: Collection[str], *, last_failed: bool = False
+        self, site: Site, group: NodeGroup, jobs: SweepJobs, selected: Collection[str], *, last_failed: bool = False
     ) -> None:
-        self.site, self.fleet, self.probes = site, fleet, probes
-        self.members = [member for member in fleet.members if member.name in selected]
+        self.site, self.group, self.jobs = site, group, jobs
+        self.nodes = [node for node in group.nodes if node.name in selected]
         """Those that get a verdict."""
-        self.witnesses: list[SweepNode] = []
+        self.extra_peers: list[Node] = []
         """Measured only as peers: among themselves, a few nodes or those that failed last time would all pass."""
-        if last_failed or len(self.members) < MIN_PEERS:
-            rest = [m for m in fleet.members if m.name not in selected and self._can_run(m)]
-            self.witnesses = sorted(rest, key=lambda m: not m.free)[: max(_MIN_WITNESSES, 2 * len(self.members))]
-            enough = sum(member.free for member in self.witnesses) > max(len(self.members), MIN_PEERS - 1)
-            self.witnesses = [member for member in self.witnesses if member.free or not enough]
-        self.readings: dict[Nodes, list[Measurement]] = {}
+        if last_failed or len(self.nodes) < MIN_PEERS:
+            rest = [m for m in group.nodes if m.name not in selected and self._can_run(m)]
+            self.extra_peers = sorted(rest, key=lambda m: not m.free)[: max(_MIN_EXTRA_PEERS, 2 * len(self.nodes))]
+            enough = sum(node.free for node in self.extra_peers) > max(len(self.nodes), MIN_PEERS - 1)
+            self.extra_peers = [node for node in self.extra_peers if node.free or not enough]
+        self.measurements: dict[Nodes, list[Measurement]] = {}
         self.stopped: Finding | None = None
         """Why it was cut short."""
-        runnable = list(filter(self._can_run, self.members))
-        self._runnable = runnable and runnable + self.witnesses
+        runnable = list(filter(self._can_run, self.nodes))
+        self._runnable = runnable and runnable + self.extra_peers
 
     def rounds(self) -> Iterator[Round]:
-        """Ask for the next only when `readings` has every job of the last. Busy nodes hold up no idle one."""
-        yield Round([(member.name,) for member in self._runnable if member.free], 0, first=True)
+        """Ask for the next only when `measurements` has every job of the last. Busy nodes hold up no idle one."""
+        yield Round([(node.name,) for node in self._runnable if node.free], 0, first=True)
         yield from self._follow_up()
-        if late := [(member.name,) for member in self._runnable if self._missed(member.name)]:
-            yield Round(late, patience(self.site), first=True)
-            if any(self.readings[nodes][-1].ran for nodes in late):
+        if late := [(node.name,) for node in self._runnable if self._missed(node.name)]:
+            yield Round(late, busy_wait(self.site), first=True)
+            if any(self.measurements[nodes][-1].ran for nodes in late):
                 yield from self._follow_up()
 
     def compute(self) -> NodeJudge:
-        return NodeJudge(self.readings, self.site.sweep.tolerance)
+        return NodeJudge(self.measurements, self.site.sweep.tolerance)
 
     def network(self) -> PairJudge:
-        return PairJudge(self.readings, self.site.sweep.tolerance, self.probes.min_bandwidth)
+        return PairJudge(self.measurements, self.site.sweep.tolerance, self.jobs.min_bandwidth)
 
     def forecast(self) -> list[tuple[PreparedJob, int]]:
         """A sample of each kind of job, and how many of it a sweep of healthy nodes takes. Raises SiteError."""
-        names = [member.name for member in self._runnable]
-        found = [(self.probes.ticket((names[0],)), len(names))] if names else []
-        if len(names) > 1 and not self.probes.why_no_pairs:
-            found.append((self.probes.ticket((names[0], names[1])), 3 if len(names) == 3 else (len(names) + 1) // 2))
+        names = [node.name for node in self._runnable]
+        found = [(self.jobs.prepare((names[0],)), len(names))] if names else []
+        if len(names) > 1 and not self.jobs.why_no_pairs:
+            found.append((self.jobs.prepare((names[0], names[1])), 3 if len(names) == 3 else (len(names) + 1) // 2))
         return found
 
     def refused(self) -> list[str]:
-        """The nodes for which Slurm took no job."""
-        first = (
-            (member.name, self.readings.get((member.name,), [Measurement()])[0].finding) for member in self.members
-        )
+        """The nodes for which the scheduler took no job."""
+        first = ((node.name, self.measurements.get((node.name,), [Measurement()])[0].finding) for node in self.nodes)
         return [name for name, finding in first if finding and finding.cause is Cause.SUBMIT_REJECTED]
 
-    def lacks_gpus(self, member: SweepNode) -> bool:
-        """Slurm would refuse its job."""
-        gpus = self.fleet.target.node_type.gpus
-        return not member.obstacle and gpus is not None and member.gpus is not None and member.gpus < gpus.count
+    def lacks_gpus(self, node: Node) -> bool:
+        """Whether the scheduler has too few GPUs for the node, and so would refuse its job."""
+        gpus = self.group.target.node_type.gpus
+        return not node.obstacle and gpus is not None and node.gpus is not None and node.gpus < gpus.count
 
-    def _can_run(self, member: SweepNode) -> bool:
-        return not member.obstacle and not self.lacks_gpus(member)
+    def _can_run(self, node: Node) -> bool:
+        return not node.obstacle and not self.lacks_gpus(node)
 
     def _missed(self, name: str) -> bool:
-        found = self.readings.get((name,), [])
-        return all(reading.finding and reading.finding.cause is Cause.NEVER_STARTED for reading in found)
+        found = self.measurements.get((name,), [])
+        return all(measurement.finding and measurement.finding.cause is Cause.NEVER_STARTED for measurement in found)
 
     def _follow_up(self) -> Iterator[Round]:
-        wait = patience(self.site) * _FOLLOW_UP_SHARE
+        wait = busy_wait(self.site) * _FOLLOW_UP_SHARE
         compute = self.compute()
-        yield Round([(member.name,) for member in self.members if compute.in_doubt(member.name)], wait)
-        if self.probes.why_no_pairs:
+        yield Round([(node.name,) for node in self.nodes if compute.in_doubt(node.name)], wait)
+        if self.jobs.why_no_pairs:
             return
         # A node that is slow or unlike the others would make its partner look bad.
-        compute, met = self.compute(), self.network().trials
-        fit = [m.name for m in self._runnable if m.name in compute.sound and not any(compute.charges(m.name))]
-        places = {member.name: member.place for member in self._runnable}
+        compute, met = self.compute(), self.network().pair_jobs
+        fit = [m.name for m in self._runnable if m.name in compute.sound and not any(compute.faults(m.name))]
+        places = {node.name: node.place for node in self._runnable}
         yield Round(neighbours([name for name in fit if name not in met], places), wait)
         # Against known-good nodes, and then once more whatever has been bad only once.
         for _ in range(3):

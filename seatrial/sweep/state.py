@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from seatrial.files import make_folder, write_atomically
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.sweep.selection import NodeGroup, SweepNode
+from seatrial.schedulers.protocol import Node
+from seatrial.sweep.selection import NodeGroup
 
 
 class TestedNodes(BaseModel):
@@ -17,7 +18,7 @@ class TestedNodes(BaseModel):
 
     format: int = 1
     tested: dict[str, float] = {}
-    """Seconds since 1970. A node whose job Slurm refused counts, or such nodes would fill every night's budget."""
+    """Seconds since 1970. A node whose job was refused counts, or such nodes would fill every night's budget."""
     red: set[str] = set()
 
 
@@ -27,14 +28,14 @@ class SavedSweep(BaseModel):
     format: int = 1
     wanted: tuple[str, ...] | None
     """From --site-nodes."""
-    members: dict[str, tuple[SweepNode, ...]]
+    members: dict[str, tuple[Node, ...]]
     """For each target."""
 
 
 def read_tested_nodes(history: Path) -> TestedNodes:
     """Without a readable one, every node counts as never tested."""
     try:
-        return TestedNodes.model_validate_json(_rota(history).read_bytes())
+        return TestedNodes.model_validate_json(_path_in(history).read_bytes())
     except (OSError, ValueError):
         return TestedNodes()
 
@@ -43,25 +44,25 @@ def update_tested_nodes(history: Path, red: Mapping[str, bool], now: float, refu
     """`red` has the nodes that were tested. Raises OSError."""
     if not red and not refused:
         return
-    rota = read_tested_nodes(history)
-    rota.tested.update(dict.fromkeys([*red, *refused], now))
-    rota.red = {name for name in rota.red | red.keys() if red.get(name, True)}
-    make_folder(_rota(history).parent)
-    write_atomically(_rota(history), rota.model_dump_json())
+    tested = read_tested_nodes(history)
+    tested.tested.update(dict.fromkeys([*red, *refused], now))
+    tested.red = {name for name in tested.red | red.keys() if red.get(name, True)}
+    make_folder(_path_in(history).parent)
+    write_atomically(_path_in(history), tested.model_dump_json())
 
 
 def read_saved_sweep(run: RunFolder) -> SavedSweep | None:
     try:
-        return SavedSweep.model_validate_json((run.path / "sweep.json").read_bytes())
+        return SavedSweep.model_validate_json((run.sweep).read_bytes())
     except (OSError, ValueError):
         return None
 
 
-def save_sweep(run: RunFolder, wanted: tuple[str, ...] | None, fleets: Sequence[NodeGroup]) -> None:
+def save_sweep(run: RunFolder, wanted: tuple[str, ...] | None, groups: Sequence[NodeGroup]) -> None:
     """Raises OSError."""
-    roll = SavedSweep(wanted=wanted, members={fleet.target.id: fleet.members for fleet in fleets})
-    write_atomically(run.path / "sweep.json", roll.model_dump_json())
+    saved = SavedSweep(wanted=wanted, members={group.target.id: group.nodes for group in groups})
+    write_atomically(run.sweep, saved.model_dump_json())
 
 
-def _rota(history: Path) -> Path:
+def _path_in(history: Path) -> Path:
     return history / "sweep" / "nodes.json"

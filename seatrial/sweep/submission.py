@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from seatrial.causes import Cause, Finding
-from seatrial.dispatch.allocations import Ledger
-from seatrial.dispatch.state import Entry, Stage
-from seatrial.jobs.evidence import read_result
+from seatrial.dispatch.dispatcher import Dispatcher
+from seatrial.dispatch.state import State
+from seatrial.jobs.job_logs import read_result
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Unreachable
-from seatrial.schedulers.slurm.inventory import Node
+from seatrial.schedulers.protocol import Node, Unreachable
 from seatrial.site.model import Site
 from seatrial.sweep.measurements import Measurement, Nodes, read
 from seatrial.sweep.rounds import GroupSweep, Round
-from seatrial.sweep.selection import cluster_of
 
 STUCK_SECONDS = 120.0
 """A job that has not started by then is taken to wait for a busy node. Backfill runs every 30 s by default."""
 REFRESH_SECONDS = 60.0
 """Between two looks at the nodes' states, while a job waits for a busy one."""
 
-_OWN_LIMIT = re.compile(r"(QOS|Assoc)\w*(Max|Grp|Limit)|Max\w+Per")
 _WITHDRAWN = Finding(Cause.NEVER_STARTED, "taken out of the queue, since its nodes are busy")
-_UNSTARTED = (Stage.WAITING, Stage.QUEUED)
+_UNSTARTED = (State.WAITING, State.QUEUED)
 
 States = Callable[[str | None], Mapping[str, Node]]
 """The nodes of a cluster as they are now. Raises Unreachable."""
@@ -37,16 +33,16 @@ States = Callable[[str | None], Mapping[str, Node]]
 class Batch:
     """A round under way. Its jobs are in `ready`, in `parked` or with the dispatcher."""
 
-    survey: GroupSweep
+    sweep: GroupSweep
     round: Round
     began: float
     left: int
-    ready: deque[_Errand] = field(default_factory=deque)
-    parked: deque[_Errand] = field(default_factory=deque)
+    ready: deque[_PendingJob] = field(default_factory=deque)
+    parked: deque[_PendingJob] = field(default_factory=deque)
 
 
 @dataclass(eq=False, slots=True)
-class _Errand:
+class _PendingJob:
     batch: Batch
     nodes: Nodes
     busy: bool = False
@@ -55,28 +51,30 @@ class _Errand:
     reason: str = ""
 
 
-class Feeder:
-    """Call it only from the dispatcher's thread. Each job's end is added to its survey's readings."""
+class SweepSubmitter:
+    """Decides when each job goes to the dispatcher. Call it only from the dispatcher's thread."""
 
-    def __init__(self, site: Site, run: RunFolder, ledger: Ledger, states: States, clock: Callable[[], float]) -> None:
-        self._site, self._run, self._ledger, self._states, self._clock = site, run, ledger, states, clock
+    def __init__(
+        self, site: Site, run: RunFolder, dispatcher: Dispatcher, states: States, clock: Callable[[], float]
+    ) -> None:
+        self._site, self._run, self._dispatcher, self._states, self._clock = site, run, dispatcher, states, clock
         self._batches: list[Batch] = []
-        self._out: dict[str, _Errand] = {}
-        self._slurms_limit = 0
-        """The most jobs that we had in the queue when Slurm refused one more."""
+        self._out: dict[str, _PendingJob] = {}
+        self._submit_limit = 0
+        """The most jobs that we had in the queue when the scheduler refused one more."""
         self._active = self._refreshed = clock()
 
-    def begin(self, survey: GroupSweep, round: Round) -> Batch:
-        batch = Batch(survey, round, self._clock(), len(round.jobs))
-        members = {member.name: member for member in survey.fleet.members} if round.first else {}
+    def begin(self, sweep: GroupSweep, round: Round) -> Batch:
+        batch = Batch(sweep, round, self._clock(), len(round.jobs))
+        members = {node.name: node for node in sweep.group.nodes} if round.first else {}
         for nodes in round.jobs:
-            member = members.get(nodes[0])
-            errand = _Errand(batch, nodes, state=member.state if member else "")
-            errand.busy = member is not None and (not member.free or nodes in survey.readings)
-            if self._key(errand)[0] in self._ledger.entries:
-                self._send(errand)  # This run was resumed.
+            node = members.get(nodes[0])
+            job = _PendingJob(batch, nodes, state=node.state if node else "")
+            job.busy = node is not None and (not node.free or nodes in sweep.measurements)
+            if self._key(job)[0] in self._dispatcher.by_job:
+                self._send(job)  # This run was resumed.
             else:
-                (batch.parked if errand.busy else batch.ready).append(errand)
+                (batch.parked if job.busy else batch.ready).append(job)
         self._batches.append(batch)
         return batch
 
@@ -89,35 +87,39 @@ class Feeder:
             self._refresh()
         for batch in self._batches:
             self._expire(batch, now)
-        self._feed()
+        self._send_more()
 
     def collect(self) -> None:
         """Read the jobs that have ended."""
-        for key, errand in list(self._out.items()):
-            entry, survey = self._ledger.entries[key], errand.batch.survey
-            if entry.stage is Stage.DONE:
+        for key, job in list(self._out.items()):
+            allocation, sweep = self._dispatcher.by_job[key], job.batch.sweep
+            if allocation.state is State.DONE:
                 del self._out[key]
-                self._active = self._active if entry.attempt.status is None else self._clock()
-                result = read_result(self._run, entry.ticket, survey.probes.target, entry.attempts)
-                self._settle(errand, read(result, errand.nodes, self._site.signatures))
+                self._active = self._active if allocation.job.status is None else self._clock()
+                result = read_result(
+                    self._run, key, allocation.job.prepared.shape, sweep.jobs.target, allocation.attempts
+                )
+                self._settle(job, read(result, job.nodes, self._site.signatures))
 
     def _notice_busy(self, now: float) -> None:
         """Waiting behind this run's own jobs is not waiting for a busy node."""
-        running = [entry for entry in self._ledger.live.values() if entry.stage in (Stage.RUNNING, Stage.SETTLING)]
+        running = [
+            allocation for allocation in self._dispatcher.live if allocation.state in (State.RUNNING, State.ENDING)
+        ]
         self._active = now if running else self._active
-        ours = {name for entry in running for name in entry.attempt.nodes}
-        for key, errand in self._out.items():
-            entry = self._ledger.entries[key]
-            errand.reason = entry.reason or errand.reason
-            held = entry.paused or _OWN_LIMIT.search(entry.reason) or not ours.isdisjoint(errand.nodes)
-            if entry.stage is not Stage.QUEUED or held:
-                errand.since = now
-            errand.busy |= now - errand.since > STUCK_SECONDS
+        ours = {name for allocation in running for name in allocation.nodes}
+        for key, job in self._out.items():
+            allocation = self._dispatcher.by_job[key]
+            job.reason = allocation.reason or job.reason
+            held = allocation.paused or allocation.at_own_limit or not ours.isdisjoint(job.nodes)
+            if allocation.state is not State.QUEUED or held:
+                job.since = now
+            job.busy |= now - job.since > STUCK_SECONDS
 
     def _refresh(self) -> None:
         found: dict[str | None, Mapping[str, Node]] = {}
         for batch in self._batches:
-            cluster = cluster_of(self._site, batch.survey.probes.target)
+            cluster = batch.sweep.jobs.cluster
             if cluster not in found:
                 found[cluster] = {}
                 with suppress(Unreachable):
@@ -126,50 +128,47 @@ class Feeder:
         self._refreshed = self._clock()
 
     def _sort_again(self, batch: Batch, states: Mapping[str, Node]) -> None:
-        def lost(errand: _Errand) -> Node | None:
-            return next((states[name] for name in errand.nodes if name in states and states[name].out_of_service), None)
+        def lost(job: _PendingJob) -> Node | None:
+            return next((states[name] for name in job.nodes if name in states and states[name].obstacle), None)
 
-        for key, errand in self._waiting():
-            if errand.batch is batch and lost(errand):
+        for key, job in self._waiting():
+            if job.batch is batch and lost(job):
                 self._withdraw(key)
-        errands = [*batch.ready, *batch.parked]
+        jobs = [*batch.ready, *batch.parked]
         batch.ready.clear()
         batch.parked.clear()
-        for errand in errands:
-            if node := lost(errand):
-                self._give_up(errand, node.standing if len(errand.nodes) == 1 else f"{node.name} is {node.standing}")
+        for job in jobs:
+            if node := lost(job):
+                self._give_up(job, node.state if len(job.nodes) == 1 else f"{node.name} is {node.state}")
                 continue
-            if batch.round.first and (node := states.get(errand.nodes[0])):
+            if batch.round.first and (node := states.get(job.nodes[0])):
                 # One that has already waited in vain for a node that looked free keeps its place among the busy.
-                errand.busy, errand.state = not node.free or bool(errand.reason), node.standing
-            (batch.parked if errand.busy else batch.ready).append(errand)
+                job.busy, job.state = not node.free or bool(job.reason), node.state
+            (batch.parked if job.busy else batch.ready).append(job)
 
     def _expire(self, batch: Batch, now: float) -> None:
-        barren = now - max(batch.began, self._active) > max(batch.round.wait, self._site.limits.queue_wait)
-        if not barren and now - batch.began < batch.round.wait:
+        hopeless = now - max(batch.began, self._active) > max(batch.round.wait, self._site.limits.queue_wait)
+        if not hopeless and now - batch.began < batch.round.wait:
             return
         reason = ""
-        for key, errand in list(self._out.items()):
-            if errand.batch is batch and (errand.busy or barren) and self._is_waiting(key):
+        for key, job in list(self._out.items()):
+            if job.batch is batch and (job.busy or hopeless) and self._is_waiting(key):
                 self._withdraw(key)
-                reason = reason if errand.busy else errand.reason
-        for line in (batch.parked, batch.ready) if barren else (batch.parked,):
+                reason = reason if job.busy else job.reason
+        for line in (batch.parked, batch.ready) if hopeless else (batch.parked,):
             while line:
-                errand = line.popleft()
-                words = "; ".join(filter(None, (errand.state, errand.reason or reason))) or "no reason given"
-                self._give_up(errand, f"{'still busy' if errand.busy else 'not started'} at the deadline ({words})")
+                job = line.popleft()
+                words = "; ".join(filter(None, (job.state, job.reason or reason))) or "no reason given"
+                self._give_up(job, f"{'still busy' if job.busy else 'not started'} at the deadline ({words})")
 
-    def _feed(self) -> None:
-        room, ledger = self._site.limits.jobs, self._ledger
-        heads = [queue[0] for queue in ledger.waiting.values() if queue and queue[0].stage is Stage.WAITING]
-        if any(map(_refused, heads)):
-            self._slurms_limit = max(self._slurms_limit, len(ledger.live), 1)
+    def _send_more(self) -> None:
+        room, unsubmitted = self._site.limits.jobs, list(self._dispatcher.waiting())
+        if any(allocation.at_own_limit for allocation in unsubmitted):
+            self._submit_limit = max(self._submit_limit, len(self._dispatcher.live), 1)
         urgent = any(batch.ready for batch in self._batches) or any(
-            entry.stage is Stage.WAITING and not (entry.ticket.key in self._out and self._out[entry.ticket.key].busy)
-            for queue in ledger.waiting.values()
-            for entry in queue
+            allocation.key not in self._out or not self._out[allocation.key].busy for allocation in unsubmitted
         )
-        share = max(min(room, self._slurms_limit or room) // 2, not urgent)
+        share = max(min(room, self._submit_limit or room) // 2, not urgent)
         waiting = self._waiting()
         for key, _ in waiting[share:]:
             self._withdraw(key)
@@ -182,47 +181,43 @@ class Feeder:
                 self._send(line.popleft())
                 free -= 1
 
-    def _waiting(self) -> list[tuple[str, _Errand]]:
+    def _waiting(self) -> list[tuple[str, _PendingJob]]:
         """The jobs for busy nodes that hold a place, oldest first."""
-        return [(key, errand) for key, errand in self._out.items() if errand.busy and self._is_waiting(key)]
+        return [(key, job) for key, job in self._out.items() if job.busy and self._is_waiting(key)]
 
     def _is_waiting(self, key: str) -> bool:
-        entry = self._ledger.entries[key]
-        return entry.stage in _UNSTARTED and not entry.paused
+        allocation = self._dispatcher.by_job[key]
+        return allocation.state in _UNSTARTED and not allocation.paused
 
-    def _key(self, errand: _Errand) -> tuple[str, int, int]:
-        survey, turn = errand.batch.survey, 0
-        number = len(survey.readings.get(errand.nodes, ()))
+    def _key(self, job: _PendingJob) -> tuple[str, int, int]:
+        sweep, turn = job.batch.sweep, 0
+        number = len(sweep.measurements.get(job.nodes, ()))
         while True:
-            key = survey.probes.key(errand.nodes, number, turn)
-            if key not in self._ledger.entries or self._ledger.entries[key].attempt.finding != _WITHDRAWN:
+            key = sweep.jobs.key(job.nodes, number, turn)
+            if key not in self._dispatcher.by_job or self._dispatcher.by_job[key].job.finding != _WITHDRAWN:
                 return key, number, turn
             turn += 1
 
-    def _send(self, errand: _Errand) -> None:
-        key, number, turn = self._key(errand)
-        if key not in self._ledger.entries:
-            self._ledger.add(errand.batch.survey.probes.ticket(errand.nodes, number, turn))
-        errand.since, self._out[key] = self._clock(), errand
+    def _send(self, job: _PendingJob) -> None:
+        key, number, turn = self._key(job)
+        if key not in self._dispatcher.by_job:
+            self._dispatcher.request(job.batch.sweep.jobs.prepare(job.nodes, number, turn))
+        job.since, self._out[key] = self._clock(), job
 
     def _withdraw(self, key: str) -> None:
-        errand = self._out.pop(key)
-        self._ledger.finish(self._ledger.entries[key], _WITHDRAWN)
-        errand.batch.parked.append(errand)
+        job = self._out.pop(key)
+        self._dispatcher.withdraw(key, _WITHDRAWN)
+        job.batch.parked.append(job)
 
-    def _give_up(self, errand: _Errand, why: str) -> None:
-        self._settle(errand, Measurement(Finding(Cause.NEVER_STARTED, why)))
+    def _give_up(self, job: _PendingJob, why: str) -> None:
+        self._settle(job, Measurement(Finding(Cause.NEVER_STARTED, why)))
 
-    def _settle(self, errand: _Errand, reading: Measurement) -> None:
-        survey = errand.batch.survey
-        survey.readings.setdefault(errand.nodes, []).append(reading)
-        errand.batch.left -= 1
-        if reading.finding and reading.finding.cause in (Cause.SCHEDULER_UNAVAILABLE, Cause.INTERRUPTED):
-            survey.stopped = survey.stopped or reading.finding
-            for line in (errand.batch.ready, errand.batch.parked):
-                errand.batch.left -= len(line)
+    def _settle(self, job: _PendingJob, measurement: Measurement) -> None:
+        sweep = job.batch.sweep
+        sweep.measurements.setdefault(job.nodes, []).append(measurement)
+        job.batch.left -= 1
+        if measurement.finding and measurement.finding.cause in (Cause.SCHEDULER_UNAVAILABLE, Cause.INTERRUPTED):
+            sweep.stopped = sweep.stopped or measurement.finding
+            for line in (job.batch.ready, job.batch.parked):
+                job.batch.left -= len(line)
                 line.clear()
-
-
-def _refused(entry: Entry) -> bool:
-    return bool(entry.attempt.name) and "limit" in entry.reason.lower()

@@ -89,7 +89,7 @@ def test_a_job_with_no_rank_log_or_no_exit_record_never_passes(verdict):
         ),
         (
             {"says": KILL.format("JOB 7", " DUE TO NODE FAILURE, SEE LOG")},
-            "[node-failure] one of the job's nodes failed; Slurm does not say which",
+            "[node-failure] one of the job's nodes failed; the scheduler does not say which",
         ),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",

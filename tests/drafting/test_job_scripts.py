@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from seatrial.jobs.job import Job
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.jobs.script import render
+from seatrial.jobs.script import JobRenderer
 from seatrial.site.model import SiteError
 
 PROPERTY = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
@@ -150,7 +150,7 @@ def environments(drafted, script, folder):
     """The variables V* that the script gives its program, and those that the rendered job script has at its launch."""
     show = "env -0 | grep -z ^V | sort -z > seen"
     site = drafted.site
-    job = render(Job(run="true"), site.targets[0], site, RunFolder(folder), "k", "k").files["job.sh"]
+    job = JobRenderer(site, RunFolder(folder)).render(Job(run="true"), site.targets[0], "k", "k").files["job.sh"]
     first = re.search("seatrial_note stage (environment|setup)", job).start()
     lines = job[first : job.index("[[ -z $seatrial_signal")]
     ours = f"seatrial_note() {{ :; }}\nseatrial_fail() {{ exit 1; }}\n{lines}{show}"

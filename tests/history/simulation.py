@@ -1,4 +1,4 @@
-"""Seeded nights of a site, judged by the code that judges real ones. Run it for the figures in docs/nightly.md."""
+"""Seeded nights of a site, judged by the code that judges real ones. Run it for the figures in docs/baselines.md."""
 
 import random
 from datetime import datetime, timedelta, timezone

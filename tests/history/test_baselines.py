@@ -156,6 +156,6 @@ def speeds(*values):
 )
 def test_only_a_suspect_is_measured_again_and_at_most_twice(measurements, slow):
     first, *rest = measurements
-    finding = regression(confirm(speeds(*first), lambda: speeds(*rest.pop(0))), "seatrial accept")
+    finding = regression(confirm(speeds(*first), lambda: speeds(*rest.pop(0))), "mine")
     assert not rest
     assert (finding and finding.summary) == slow

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.dispatcher import Dispatcher
-from seatrial.dispatch.state import Stage
+from seatrial.dispatch.state import State
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Shape
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Handle, JobStatus, LimitReached, Phase, Request, Unreachable
+from seatrial.schedulers.protocol import Handle, LimitReached, Phase, Postmortem, QueueEntry, Resources, Unreachable
+from seatrial.schedulers.slurm.scheduler import Slurm
 from seatrial.site.model import Limits
 
 PREFIX = "seatrial-test-"
@@ -36,9 +37,8 @@ class Job:
     ended: float | None = None
 
 
-class Cluster:
-    capacity = None
-    patience = 60.0
+class Cluster(Slurm):
+    """It replaces all of Slurm that talks to the cluster, and keeps its words."""
 
     def __init__(self, folder, fate, mishap=lambda what: False, submit_limit=None):
         """`fate()` is asked for each job. `mishap(what)` says whether that goes wrong this time."""
@@ -54,19 +54,21 @@ class Cluster:
 
     def dispatcher(self, keys, *, resume=False, on_change=lambda entry: None, stall=300, **limits):
         limits = Limits.model_construct(**limits)
-        dispatcher = Dispatcher(self.run, PREFIX, {False: self}, limits, on_change, lambda: self.now, self.sleep)
+        dispatcher = Dispatcher(self.run, PREFIX, {"slurm": self}, limits, on_change, lambda: self.now, self.sleep)
         if resume:
             dispatcher.reattach()
         for key in keys:
             shape = Shape(records=False, minutes=600)
-            dispatcher.request(PreparedJob(key, key, shape, Request(), stall, limits.queue_wait, files={"job.sh": ""}))
+            dispatcher.request(
+                PreparedJob(key, key, "slurm", shape, Resources(minutes=600), stall, limits.queue_wait, {"job.sh": ""})
+            )
         return dispatcher
 
     def drive(self, dispatcher, tick, until):
         """True if all jobs were done by then."""
         while self.now < until:
             dispatcher.step()
-            if all(entry.stage is Stage.DONE for entry in dispatcher.ledger.entries.values()):
+            if all(entry.state is State.DONE for entry in dispatcher.by_job.values()):
                 return True
             self.sleep(tick)
         return False
@@ -114,11 +116,11 @@ class Cluster:
     def obstacle(self, sighting, request):
         return "BadConstraints" if self._mishap("reason") else None
 
-    def postmortems(self, handles):
+    def postmortem(self, handle):
         self.queries.append(self.now)
-        return {}
+        return Postmortem()
 
-    def dead_nodes(self, nodes):
+    def dead_nodes(self, nodes, cluster):
         self.queries.append(self.now)
         return []
 
@@ -126,7 +128,7 @@ class Cluster:
         phase = {"PENDING": Phase.PENDING, "RUNNING": Phase.RUNNING}.get(job.state, Phase.ENDED)
         if phase is not Phase.PENDING and self._mishap("odd state"):
             phase = Phase.ENDING if phase is Phase.ENDED else Phase.PAUSED
-        return JobStatus(Handle(job.id), job.name, phase, job.state)
+        return QueueEntry(Handle(job.id), job.name, phase, job.state)
 
     def _post(self, job, kind, status):
         (self.run.events / f"{job.id}.{kind}").write_text(f"{job.name}\nn1\n0 {job.fate.run}\n{status}\n")

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from seatrial.causes import Cause
-from seatrial.dispatch.state import Stage
-from seatrial.jobs.evidence import read_events
+from seatrial.dispatch.state import State
+from seatrial.jobs.events import Events
 from tests.jobs.cluster import Cluster, Fate
 
 ENDS = ["good"] * 5 + ["bad", "killed", "preempted", "lost", "hangs"]
@@ -40,8 +40,8 @@ def test_any_order_of_states_and_failed_queries_ends_truthfully_and_leaves_no_jo
 
     assert (cluster.close(dispatcher), cluster.live) == ("", [])
     assert set(Counter(job.name for job in cluster.jobs).values()) <= {1}
-    assert list(dispatcher.ledger.entries.keys() ^ set(wanted)) == []
-    for key, entry in dispatcher.ledger.entries.items():
+    assert list(dispatcher.by_job.keys() ^ set(wanted)) == []
+    for key, entry in dispatcher.by_job.items():
         jobs = [job for job in cluster.jobs if job.folder.name == key]
         assert [job.fate.end for job in jobs[:-1]] in ([], ["preempted"])
         passed = entry.attempt.status == 0 and entry.attempt.finding is None
@@ -73,23 +73,23 @@ def test_one_sighting_of_a_hopeless_reason_cancels_nothing(tmp_path):
     cluster = Cluster(tmp_path, lambda: Fate(wait=120), lambda what: what == "reason" and next(reasons, False))
     dispatcher = cluster.dispatcher(["a"])
     assert cluster.drive(dispatcher, 1, until=200)
-    assert dispatcher.ledger.entries["a"].attempt.status == 0
+    assert dispatcher.by_job["a"].attempt.status == 0
 
 
 def test_a_job_that_can_never_start_is_cancelled_within_a_minute(tmp_path):
     cluster = Cluster(tmp_path, lambda: Fate(wait=1e9), lambda what: what == "reason")
     dispatcher = cluster.dispatcher(["a"])
     assert cluster.drive(dispatcher, 1, until=60)
-    assert (dispatcher.ledger.entries["a"].attempt.finding.cause, cluster.live) == (Cause.NEVER_STARTED, [])
+    assert (dispatcher.by_job["a"].attempt.finding.cause, cluster.live) == (Cause.NEVER_STARTED, [])
 
 
 def test_a_failed_query_is_not_an_end(tmp_path):
     cluster = Cluster(tmp_path, lambda: Fate(wait=400), lambda what: what == "query")
     dispatcher = cluster.dispatcher(["a"])
     assert not cluster.drive(dispatcher, 1, until=399)
-    assert dispatcher.ledger.entries["a"].stage is Stage.QUEUED
+    assert dispatcher.by_job["a"].state is State.QUEUED
     assert cluster.drive(dispatcher, 1, until=402)
-    assert dispatcher.ledger.entries["a"].attempt.status == 0
+    assert dispatcher.by_job["a"].attempt.status == 0
 
 
 def test_an_exit_record_counts_only_when_it_is_whole(tmp_path):
@@ -97,4 +97,4 @@ def test_an_exit_record_counts_only_when_it_is_whole(tmp_path):
     record = "seatrial-test-1-a\nn1\n1.5 3.5\n01\n"
     for length in range(len(record) + 1):
         (run.events / "7.exit").write_text(record[:length])
-        assert [event.status for event in read_events(run, ())] == [1] * (length == len(record))
+        assert [event.status for event in Events(run.events).new()] == [1] * (length == len(record))

@@ -2,11 +2,6 @@
 
 import re
 
-import pytest
-
-from seatrial.jobs.resources import gpu_hours
-from seatrial.jobs.result import Shape
-from tests.checks.results import result_of
 from tests.faults.staging import scripts
 
 GPU_NODES = {"gpu": {"sbatch": {"partition": "gpu"}, "gpus": {"count": 4}}}
@@ -52,20 +47,3 @@ def test_a_run_that_could_cost_too_much_is_refused(lab_admin):
         assert "could cost 4.25 GPU-hours" in lab_admin.pytest(site, *workers).expect(4).output
     assert lab_admin.lab.history() == []
     lab_admin.pytest(site, "-k", "wide").expect(0)
-
-
-@pytest.mark.parametrize(
-    ("options", "gpus"),
-    [
-        ({"gres": "nvme:100,gpu:a100:4"}, 8),
-        ({"gres": "gpu"}, 2),
-        ({"gres": "gpumem:16"}, 0),
-        ({"gpus": "v100:5"}, 5),
-        ({"gpus-per-node": "2"}, 4),
-        ({"gpus-per-task": "1"}, 6),
-        ({"tres-per-task": "cpu=8,gres/gpu=2"}, 12),
-        ({"gpus-per-socket": "2", "sockets-per-node": "2"}, 8),
-    ],
-)
-def test_gpus_that_only_sbatch_options_ask_for_are_counted(options, gpus):
-    assert gpu_hours(Shape(nodes=2, ranks_per_node=3, minutes=60), result_of().target, options) == gpus

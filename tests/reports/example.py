@@ -25,7 +25,7 @@ def last_night(red, nights=25):
 
 def _judged(checked, past, stack):
     checked = checked.model_copy(update={"metrics": with_baselines(checked, past)})
-    if finding := regression(checked.metrics, "seatrial accept mine --reason TEXT"):
+    if finding := regression(checked.metrics, "mine"):
         checked = checked.model_copy(update={"outcome": "failure", **vars(finding)})
     return checked.model_copy(update={"changes": past.since(checked, stack)[1]}) if checked.red else checked
 

@@ -1,9 +1,14 @@
 """Stand-in text for the Slurm releases that are not here, 20.11 to 26.05, after their manuals and sources."""
 
+from dataclasses import astuple
+
 import pytest
 
-from seatrial.schedulers.protocol import Handle, LimitReached, Phase, Rejected, Unreachable
+from seatrial.schedulers.protocol import Handle, LimitReached, Needs, Phase, Rejected, Unreachable
 from seatrial.schedulers.slurm import parse as text
+from seatrial.schedulers.slurm.cluster import parse_partitions
+from seatrial.schedulers.slurm.request import gpu_hours
+from seatrial.time_limits import parse_minutes
 
 FAILED = "sbatch: error: Batch job submission failed: "
 POLICY = f"{FAILED}Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
@@ -121,9 +126,9 @@ def test_partitions_of_an_old_and_a_new_release():
         " MaxCPUsPerSocket=UNLIMITED NodeSets=ALL Nodes=nid[0001-2000] State=UP TotalNodes=2000"
         " TRES=cpu=576000,mem=1700T,node=2000,gres/gpu=8000\n"
     )
-    assert text.parse_partitions(out) == [
-        text.Partition("debug", True, 4, 0, None, 30),
-        text.Partition("large", False, 2000, 64, 512, 1440),
+    assert [astuple(partition)[:6] for partition in parse_partitions(out)] == [
+        ("debug", True, 4, 0, None, 30),
+        ("large", False, 2000, 64, 512, 1440),
     ]
 
 
@@ -134,5 +139,22 @@ def test_dead_nodes():
 
 def test_time_limits():
     limits = {"10": 10, "10:00": 10, "0:01": 1, "1:30:00": 90, "1-10": 2040, "1-0:30": 1470, "2-00:00:01": 2881}
-    assert {given: text.parse_minutes(given) for given in limits} == limits
-    assert text.parse_minutes("UNLIMITED") is None
+    assert {given: parse_minutes(given) for given in limits} == limits
+    assert parse_minutes("UNLIMITED") is None
+
+
+@pytest.mark.parametrize(
+    ("options", "gpus"),
+    [
+        ({"gres": "nvme:100,gpu:a100:4"}, 8),
+        ({"gres": "gpu"}, 2),
+        ({"gres": "gpumem:16"}, 0),
+        ({"gpus": "v100:5"}, 5),
+        ({"gpus-per-node": "2"}, 4),
+        ({"gpus-per-task": "1"}, 6),
+        ({"tres-per-task": "cpu=8,gres/gpu=2"}, 12),
+        ({"gpus-per-socket": "2", "sockets-per-node": "2"}, 8),
+    ],
+)
+def test_gpus_that_only_sbatch_options_ask_for_are_counted(options, gpus):
+    assert gpu_hours(Needs(nodes=2, ranks_per_node=3, minutes=60, options=options)) == gpus

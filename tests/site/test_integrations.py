@@ -10,7 +10,7 @@ import pytest
 
 from seatrial.jobs.job import Job
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.jobs.script import render
+from seatrial.jobs.script import JobRenderer
 from seatrial.site.model import SiteError
 from tests.support.machine import program
 
@@ -66,9 +66,8 @@ def test_real_slurm_hands_the_options_to_a_stand_in_plugin(admin, new_lab, tmp_p
 
 def rendered(sites, content, run="/runs/1"):
     site = sites.load(content)
-    return render(
-        Job("torch_gpus.py", ranks_per_node=None), site.targets[0], site, RunFolder(Path(run)), "k", "k"
-    ).files
+    job = Job("torch_gpus.py", ranks_per_node=None)
+    return JobRenderer(site, RunFolder(Path(run))).render(job, site.targets[0], "k", "k").files
 
 
 def test_a_run_folder_that_pyxis_cannot_mount_is_refused(sites):

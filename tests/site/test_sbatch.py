@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from seatrial.site.sbatch import OPTIONS, SHORT
+from seatrial.schedulers.slurm.options import OPTIONS, SHORT
 from tests.support.machine import program
 
 OWNED = """output error job-name wait array export requeue wrap no-requeue parsable quiet test-only chdir export-file

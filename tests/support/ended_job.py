@@ -4,6 +4,7 @@ import json
 
 from seatrial.jobs.rank_output import read_rank
 from seatrial.jobs.result import Attempt, JobResult, Shape
+from seatrial.schedulers.slurm.endings import ENDINGS
 from seatrial.site.checks import Checks
 from seatrial.site.model import NodeType, Stack, Target
 
@@ -42,5 +43,6 @@ def ended_job(folder, *ranks, says="", before="", stage="launch", notes=None, st
     wanted = Shape(**{"nodes": len(ranks) or 1, **(shape or {})})
     nodes = tuple(f"n{number + 1}" for number in range(wanted.nodes))
     target = Target(Stack(**(stack or {})), NodeType(), {}, Checks(), {})
-    ending = Attempt("job", "7", **{"nodes": nodes, "status": 0, **attempt})
+    how = ENDINGS.get(attempt.get("state", "").partition(" ")[0])
+    ending = Attempt("job", "7", **{"nodes": nodes, "status": 0, "ending": how, **attempt})
     return JobResult(target, wanted, ending, folder, log, tuple(read), stage, notes or {})

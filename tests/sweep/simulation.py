@@ -14,15 +14,18 @@ from seatrial.causes import Cause, Finding
 from seatrial.dispatch.dispatcher import Dispatcher
 from seatrial.hosts import expand_hosts
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Handle, JobStatus, LimitReached, Phase, Rejected, Unreachable
-from seatrial.schedulers.slurm.inventory import Inventory, Node
+from seatrial.jobs.script import JobRenderer
+from seatrial.schedulers.protocol import Handle, LimitReached, Phase, Postmortem, QueueEntry, Rejected, Unreachable
+from seatrial.schedulers.slurm.inventory import Inventory, SinfoNode, SlurmNodes
+from seatrial.schedulers.slurm.parse import parse_queue
+from seatrial.schedulers.slurm.scheduler import Slurm
 from seatrial.site.loader import load_site
-from seatrial.sweep.driver import Driver
+from seatrial.sweep.driver import SweepDriver
 from seatrial.sweep.jobs import SweepJobs
 from seatrial.sweep.measurements import Measurement, Speed
 from seatrial.sweep.rounds import GroupSweep
 from seatrial.sweep.selection import select_nodes
-from seatrial.sweep.submission import Feeder
+from seatrial.sweep.submission import SweepSubmitter
 from seatrial.sweep.verdicts import judge
 
 SITE = """
@@ -111,7 +114,7 @@ class Hardware:
         def node(name):
             state = "drained" if self.is_drained(name, now) else "allocated" if self.is_busy(name, now) else "idle"
             reason = "fan" if state == "drained" else ""
-            return Node(name, state, reason, ("gpu",), (), f"gpu:v100:{self.trait(name, 'gres')}")
+            return SinfoNode(name, state, reason, ("gpu",), (), f"gpu:v100:{self.trait(name, 'gres')}")
 
         return Inventory({name: node(name) for name in self.names}, {"gpu": "up"}, "gpu")
 
@@ -126,14 +129,29 @@ class _Job:
     started: float | None = None
 
 
-class SimulatedSlurm:
-    capacity, patience = None, 60.0
+class ListedNodes(SlurmNodes):
+    """Slurm's choice of nodes, from an inventory that `look()` gives in place of sinfo."""
 
+    def __init__(self, look):
+        super().__init__(None, {})
+        self._look, self.listings = look, 0
+
+    def read(self, cluster):
+        return self._look()
+
+    def read_nodes(self, cluster, timeout):
+        self.listings += 1
+        return self._look()
+
+
+class SimulatedSlurm(Slurm):
     def __init__(self, hardware, clock, *, seconds=JOB_SECONDS, submit_limit=math.inf):
         self.hardware, self._clock, self._seconds, self._submit_limit = hardware, clock, seconds, submit_limit
+        super().__init__()
+        self.inventory = ListedNodes(lambda: hardware.inventory(clock()))
         self.queue = {}
         self.submitted = []
-        self.most_queued = self.listings = 0
+        self.most_queued = 0
         self.rejects = lambda nodes: False
         self.silent_from = math.inf
         self.pending_reason = ""
@@ -166,18 +184,14 @@ class SimulatedSlurm:
     def obstacle(self, sighting, request):
         return None
 
-    def postmortems(self, handles):
-        return {}
+    def postmortem(self, handle):
+        return Postmortem()
 
-    def dead_nodes(self, nodes):
+    def dead_nodes(self, nodes, cluster):
         return []
 
     def hurry(self):
         """Every answer is immediate."""
-
-    def states(self, cluster=None):
-        self.listings += 1
-        return self.hardware.inventory(self._clock()).nodes
 
     def advance(self):
         now, hardware = self._clock(), self.hardware
@@ -199,10 +213,8 @@ class SimulatedSlurm:
 
     def _sighting(self, job):
         if job.started is None:
-            return JobStatus(
-                Handle(job.id), job.name, Phase.PENDING, "PENDING", reason=self.pending_reason or "Resources"
-            )
-        return JobStatus(Handle(job.id), job.name, Phase.RUNNING, "RUNNING", ",".join(job.nodes))
+            return parse_queue(f"{job.id}|PENDING||gpu|{job.name}|{self.pending_reason or 'Resources'}", job.name)[0]
+        return QueueEntry(Handle(job.id), job.name, Phase.RUNNING, "RUNNING", ",".join(job.nodes))
 
     def _post(self, job, kind, status):
         text = f"{job.name}\n{','.join(job.nodes)}\n0 {JOB_SECONDS}\n{status}\n"
@@ -260,8 +272,8 @@ class Simulation:
         self.site = load_site(write_site(folder, hardware.gpus), sets=sets)
         self.folder = RunFolder(Path(folder) / "run")
         self.slurm = SimulatedSlurm(hardware, lambda: self.now, **slurm)
-        (fleet,) = select_nodes(self.site, None, lambda cluster: hardware.inventory())
-        probes = SweepJobs(self.site, self.folder, fleet.target)
+        (fleet,) = select_nodes(self.site, None, self.slurm)
+        probes = SweepJobs(self.site, JobRenderer(self.site, self.folder), fleet.target)
         self.survey = GroupSweep(self.site, fleet, probes, set(selected or hardware.names), last_failed=last_failed)
         self.verdicts = None
 
@@ -271,11 +283,13 @@ class Simulation:
         clock = lambda: self.now  # noqa: E731
         limits = self.site.limits
         dispatcher = Dispatcher(
-            self.folder, "seatrial-0-", {False: self.slurm}, limits, lambda _: None, clock, self._pass
+            self.folder, "seatrial-0-", {"slurm": self.slurm}, limits, lambda _: None, clock, self._pass
         )
         ended = []
-        driver = Driver(
-            [self.survey], Feeder(self.site, self.folder, dispatcher.ledger, self.slurm.states, clock), ended.append
+        driver = SweepDriver(
+            [self.survey],
+            SweepSubmitter(self.site, self.folder, dispatcher, self.slurm.inventory.states, clock),
+            ended.append,
         )
         while not driver.done and self.now < stop_at:
             assert self.now < 10**6, "the sweep does not end"
@@ -293,14 +307,14 @@ class Simulation:
         """The same measurements and judgement without dispatcher or files, which is a hundred times as fast."""
         for round in self.survey.rounds():
             for nodes in round.jobs:
-                self.survey.readings.setdefault(nodes, []).append(self._reading(nodes))
+                self.survey.measurements.setdefault(nodes, []).append(self._reading(nodes))
         self.verdicts = judge(self.survey)
         return self
 
     @property
     def red(self):
         """Each red node's cause; under "all", that of the node type."""
-        verdicts = {"all": self.verdicts.fleet, **self.verdicts.nodes}
+        verdicts = {"all": self.verdicts.group, **self.verdicts.nodes}
         return {name: v.finding.cause.value for name, v in verdicts.items() if v.finding and not v.skipped}
 
     @property
@@ -313,10 +327,10 @@ class Simulation:
 
     @property
     def notes(self):
-        return "\n".join(self.verdicts.fleet.notes)
+        return "\n".join(self.verdicts.group.notes)
 
     def summary(self, name):
-        return self.verdicts.nodes.get(name, self.verdicts.fleet).finding.summary
+        return self.verdicts.nodes.get(name, self.verdicts.group).finding.summary
 
     def _reading(self, nodes):
         measured = self.hardware.measure(nodes)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from seatrial.hosts import parse_hostlist
 from seatrial.schedulers.slurm.inventory import meets, parse_nodes, parse_reservations
+from seatrial.schedulers.slurm.scheduler import Slurm
 from seatrial.site.loader import load_site
-from seatrial.site.model import SiteError
-from seatrial.sweep.selection import parse_hostlist, select_nodes, within_budget
+from seatrial.sweep.selection import select_nodes, within_budget
 from seatrial.sweep.state import read_tested_nodes, update_tested_nodes
+from tests.sweep.simulation import ListedNodes
 
 SINFO = """CLUSTER: lab
 a1|main*|up|idle|ib,old|gpu:v100:4(S:0-1),mps:400|none
@@ -34,13 +36,15 @@ def fleet(admin, monkeypatch):
 
     def make(**node_type):
         site = admin.site({"node_types": {"a": {"cpus": 1, **node_type}}, "stacks": {"t": {"packages": ["torch"]}}})
-        return select_nodes(load_site(site), None, lambda cluster: INVENTORY)[0]
+        slurm = Slurm()
+        slurm.inventory = ListedNodes(lambda: INVENTORY)
+        return select_nodes(load_site(site), None, slurm)[0]
 
     return make
 
 
 def standing(fleet):
-    return {member.name: member.obstacle or ("free" if member.free else "busy") for member in fleet.members}
+    return {member.name: member.obstacle or ("free" if member.free else "busy") for member in fleet.nodes}
 
 
 def test_the_default_partition_in_the_order_of_names(fleet):
@@ -71,7 +75,7 @@ def test_a_node_type_has_the_nodes_that_its_jobs_could_get(fleet, node_type, exp
 
 
 def test_gpus_are_counted_with_and_without_a_type(fleet):
-    assert {member.name: member.gpus for member in fleet(gpus={"count": 4}).members} == {"a1": 4, "a2": 4, "a10": 4}
+    assert {member.name: member.gpus for member in fleet(gpus={"count": 4}).nodes} == {"a1": 4, "a2": 4, "a10": 4}
 
 
 def test_constraints():
@@ -82,19 +86,19 @@ def test_constraints():
 
 @pytest.mark.parametrize("typed", ["n[1-2,4]", " n1 n2\tn4\n", "n1, n2, n4,", "n[1-2, 4]", "n4,n[1-2],n1"])
 def test_a_host_list_as_people_type_it(typed):
-    assert parse_hostlist(typed) == ("n1", "n2", "n4")
+    assert parse_hostlist(typed, "--site-nodes") == ("n1", "n2", "n4")
 
 
 @pytest.mark.parametrize("typed", ["", "n[1-", "n[4-1]", "n1;reboot", "@all", "n[1-99999999999]", "r[1-999]n[1-999]"])
 def test_a_bad_or_huge_host_list_is_refused(typed):
-    with pytest.raises(SiteError, match="--site-nodes"):
-        parse_hostlist(typed)
+    with pytest.raises(ValueError, match="--site-nodes"):
+        parse_hostlist(typed, "--site-nodes")
 
 
 def test_a_budget_goes_round_all_usable_nodes(fleet, tmp_path):
     whole, nights = fleet(), []
     for night in range(1, 4):
-        names = [member.name for member in within_budget(whole, 2, read_tested_nodes(tmp_path).tested).members]
+        names = [member.name for member in within_budget(whole, 2, read_tested_nodes(tmp_path).tested).nodes]
         update_tested_nodes(tmp_path, dict.fromkeys(names, night == 1), night)
         nights.append(names)
     assert nights == [["a1", "a10"], ["a1", "a6"], ["a1", "a10"]]

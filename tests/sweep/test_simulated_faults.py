@@ -116,7 +116,7 @@ def test_two_rounds_of_pairs_are_enough(sweep):
 def test_a_bad_partners_job_is_not_one_of_the_two_that_a_blame_takes(tmp_path):
     hiccups = {("n1", "n3"): 0.2}
     swept = Simulation(Hardware(8, slow_network={"n2": 0.01}, hiccups=hiccups), tmp_path).run_without_jobs()
-    assert ("n1", "n3") in swept.survey.readings
+    assert ("n1", "n3") in swept.survey.measurements
     assert swept.red == {"n2": "slow-node"}
 
 
@@ -161,7 +161,7 @@ def test_a_thousand_nodes_with_one_percent_slow_and_three_percent_noise(tmp_path
     hardware = Hardware.with_slow_nodes(size, seed=1)
     swept = Simulation(hardware, tmp_path).run(tick=30)
     assert swept.red == {name: "slow-node" for name, _ in hardware.slow}
-    assert (swept.slurm.most_queued, swept.slurm.listings, swept.slurm.queue) == (50, 0, {})
+    assert (swept.slurm.most_queued, swept.slurm.inventory.listings, swept.slurm.queue) == (50, 0, {})
     shortcut = Simulation(Hardware.with_slow_nodes(size, seed=1), tmp_path).run_without_jobs()
     assert [shortcut.summary(name) for name in shortcut.red] == [swept.summary(name) for name in swept.red]
 

@@ -28,7 +28,7 @@ def test_jobs_for_busy_nodes_keep_no_free_node_waiting(tmp_path, sets, slurm):
     assert max(job.started for job in jobs if job.nodes == ("n25",) and job.started) < 3000 + 700
     assert "25 of 40 nodes tested (62%), 25 of them in pairs too" in swept.notes
     assert swept.slurm.most_queued <= 6 and not swept.slurm.queue
-    assert len(jobs) < 80 and swept.slurm.listings <= swept.now / 60
+    assert len(jobs) < 80 and swept.slurm.inventory.listings <= swept.now / 60
 
 
 def test_nodes_that_others_took_after_the_listing_give_up_their_places(tmp_path):
@@ -89,7 +89,7 @@ def test_a_sweep_that_is_stopped_passes_no_node_and_leaves_no_job(tmp_path, mome
 
 def test_a_stop_before_the_second_round_of_pairs_blames_neither_half(tmp_path):
     swept = Simulation(Hardware(4, slow_network={"n1": 0}), tmp_path).run(stop_at=95)
-    assert swept.survey.readings["n1", "n2"][0].failed
+    assert swept.survey.measurements["n1", "n2"][0].failed
     assert swept.red == {"all": "interrupted"}
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from seatrial.init.draft import LeftOut
 from seatrial.init.from_script.words import Word
-from seatrial.site import sbatch
+from seatrial.schedulers.slurm import options as sbatch
 
 _SRUN_FLAGS = {
     *("label", "unbuffered", "exact", "overlap", "pty", "preserve-env", "multi-prog", "disable-status"),

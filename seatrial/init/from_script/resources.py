@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from seatrial.init.draft import Draft, Geometry, GpusDraft, LeftOut, NodeDraft
 from seatrial.init.from_script.options import Option
 from seatrial.init.gpus import guess_gpus, suggests_gpus
-from seatrial.site import sbatch
+from seatrial.schedulers.slurm import options as sbatch
+from seatrial.site.sbatch import kind_of
 from seatrial.site.variables import escape
 
 LAYOUT = ("nodes", "ntasks", "ntasks-per-node", "ntasks-per-gpu", "cpus-per-task")
@@ -113,7 +114,7 @@ def _keep(option: Option, draft: Draft, node: NodeDraft) -> None:
             raise ValueError("it looks like a placeholder")
         if not text:
             raise ValueError("it is empty")
-        sbatch.kind_of(sbatch.full_name(name)).convert(text, "")
+        kind_of(sbatch.full_name(name)).convert(text, "")
     except ValueError as error:
         draft.left_out.append(LeftOut(option.line, str(option), str(error) or "not a value that it takes"))
         draft.todo("sbatch", f"Set `{name}`: line {option.line} has {option}, and {str(error) or 'that is no value'}.")

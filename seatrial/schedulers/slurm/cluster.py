@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from seatrial.environment import user_name
 from seatrial.schedulers.protocol import Unreachable
 from seatrial.schedulers.slurm.commands import Client
-from seatrial.schedulers.slurm.parse import parse_minutes
+from seatrial.time_limits import parse_minutes
 
 _FIELD = re.compile(r"(?:^|\s)(\w+)=(\S*)")
 _OUT_OF_USE = re.compile(r"(?<!POWERED_)(?<!POWERING_)(?<!POWER_)DOWN|DRAIN|FAIL|FUTURE|INVAL|NOT_RESPONDING|\*")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shutil
 import signal
@@ -12,11 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from seatrial.environment import login_environment
+from seatrial.environment import job_environment
 from seatrial.files import job_umask
 from seatrial.schedulers.protocol import NotInstalled, Unreachable
 
 _HURRIED_SECONDS = 5.0
+"""What is left to a command that is under way when the run is stopped."""
 # These are options and filters to Slurm's commands, or describe a job that we are running in.
 _STEERING = ("SLURM_", "SBATCH_", "SRUN_", "SALLOC_", "SQUEUE_", "SACCT_", "SINFO_", "SCANCEL_", "SCONTROL_")
 _NEEDED = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT")
@@ -34,20 +36,29 @@ class Answer:
 
 
 class Client:
+    """Runs Slurm's commands. Only sbatch gets the clean environment that a job starts from."""
+
     def __init__(self, pass_env: Iterable[str] = ()) -> None:
         self._query_environment = {
             name: value for name, value in os.environ.items() if name in _NEEDED or not name.startswith(_STEERING)
         }
-        self._job_environment = job_environment(pass_env)
+        self._job_environment = job_environment(pass_env, withheld=_STEERING)
         self._umask = job_umask()
         self._programs: dict[str, str | None] = {}
-        self._hurried_since: float | None = None
+        self._hurried_at = -math.inf
 
     def hurry(self) -> None:
-        self._hurried_since = self._hurried_since or time.monotonic()
+        self._hurried_at = time.monotonic()
+
+    def output(self, program: str, *arguments: str, timeout: float = 60) -> str:
+        """What a command prints. Raises Unreachable if it fails."""
+        answer = self.run(program, *arguments, timeout=timeout)
+        if answer.status != 0:
+            raise Unreachable(answer.words)
+        return answer.out
 
     def run(self, program: str, *arguments: str, timeout: float = 60) -> Answer:
-        """Raises Unreachable if there is no answer in time. What sbatch runs in is what its job starts from."""
+        """Run a command. Raises Unreachable if it gives no answer in time."""
         if program not in self._programs:
             self._programs[program] = shutil.which(program)
         path = self._programs[program]
@@ -81,14 +92,12 @@ class Client:
                 out, err = process.communicate(timeout=0.25)
                 return Answer(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
             waited = time.monotonic() - began
-            if waited > (timeout if self._hurried_since is None else min(timeout, _HURRIED_SECONDS)):
+            if waited > timeout or (began <= self._hurried_at and waited > _HURRIED_SECONDS):
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 raise Unreachable(f"{program} gave no answer in {waited:.0f} s")
 
 
-def job_environment(pass_env: Iterable[str]) -> dict[str, str]:
-    """A login profile may overwrite a passed variable, so the script gets a second copy to restore it from."""
-    passed = {name: os.environ[name] for name in pass_env if name in os.environ}
-    environment = login_environment(name for name in passed if not name.startswith(_STEERING))
-    return environment | {f"SEATRIAL_PASSED_{name}": value for name, value in passed.items()}
+def on_cluster(cluster: str | None) -> list[str]:
+    """The option that picks a cluster. It is left out for the usual one, as it fails without accounting."""
+    return [f"--clusters={cluster}"] if cluster else []

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
-from seatrial.hosts import expand_hosts
-from seatrial.schedulers.protocol import Unreachable
-from seatrial.schedulers.slurm.commands import Client
+from seatrial.hosts import expand_hosts, parse_hostlist
+from seatrial.schedulers.protocol import Needs, Node, Options, Rejected, Unreachable
+from seatrial.schedulers.slurm.commands import Client, on_cluster
+from seatrial.schedulers.slurm.request import cluster_of
+from seatrial.text import natural_key
 
 NODE_FORMAT = "%N|%P|%a|%T|%f|%G|%E"
 """The reason comes last, because it is free text."""
@@ -20,7 +24,7 @@ _GPU = re.compile(r"(?:^|,)gpu:(?:([^:,(]+):)?(?:no_consume:)?(\d+)(?![^,(])")
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class SinfoNode:
     name: str
     state: str = "idle"
     """sinfo's word, with its suffix."""
@@ -35,14 +39,16 @@ class Node:
 
     @property
     def free(self) -> bool:
-        """No job is on it, or planned for it. A node in a reservation shows as `reserved` or `maint` only then."""
+        """Whether no job is on it or planned for it. Only then does a reserved node show as `reserved` or `maint`."""
         word = _STATE.match(self.state)
         return word is not None and word[0] in _FREE and not self.out_of_service and "-" not in self.state
 
     @property
     def standing(self) -> str:
         """The state and Slurm's reason for it, in words."""
-        state = self.state.rstrip("*~#!%$@^-+") + ", not responding" * ("*" in self.state)
+        state = self.state.rstrip("*~#!%$@^-+")
+        if "*" in self.state:
+            state += ", not responding"
         return f"{state} ({self.reason})" if self.reason else state
 
     def gpus(self, kind: str | None) -> int:
@@ -60,7 +66,7 @@ class Reservation:
 
 @dataclass(frozen=True)
 class Inventory:
-    nodes: dict[str, Node]
+    nodes: dict[str, SinfoNode]
     partitions: dict[str, str]
     """Name to `up`, `down`, `drain` or `inact`."""
     default_partition: str = ""
@@ -68,33 +74,101 @@ class Inventory:
 
 
 class SlurmNodes:
-    """Both methods raise Unreachable."""
+    """The NodeInventory protocol for Slurm."""
 
-    def __init__(self, cluster: str | None = None) -> None:
-        self._client = Client()
-        self._on = [f"--clusters={cluster}"] if cluster else []
+    def __init__(self, client: Client, defaults: Options) -> None:
+        self._client, self._defaults = client, defaults
+        self._listed: dict[str | None, Inventory | Unreachable] = {}
 
-    def inventory(self) -> Inventory:
-        reservations = parse_reservations(self._ask("scontrol", "--oneliner", "show", "reservation"))
-        return replace(self._nodes(), reservations=reservations)
+    def matching(self, needs: Needs) -> list[Node]:
+        options = self._defaults | needs.options
+        cluster = cluster_of(options)
+        if cluster not in self._listed:
+            try:
+                self._listed[cluster] = self.read(cluster)
+            except Unreachable as error:
+                self._listed[cluster] = error
+        listed = self._listed[cluster]
+        if isinstance(listed, Unreachable):
+            raise listed
+        return list(_matching(replace(needs, options=options), listed))
 
-    def states(self) -> dict[str, Node]:
-        return self._nodes(timeout=15).nodes
+    def names(self) -> set[str]:
+        return {name for listed in self._listed.values() if isinstance(listed, Inventory) for name in listed.nodes}
 
-    def _nodes(self, timeout: float = 60) -> Inventory:
+    def states(self, cluster: str | None) -> Mapping[str, Node]:
+        return {
+            name: Node(name, node.standing, node.free, node.standing if node.out_of_service else "")
+            for name, node in self.read_nodes(cluster, timeout=15).nodes.items()
+        }
+
+    def whole_nodes(self) -> Options:
+        return {"exclusive": True}
+
+    def only_on(self, nodes: Sequence[str]) -> Options:
+        return {"nodelist": ",".join(nodes), "nodefile": False}
+
+    def advice(self, hosts: str, reason: str) -> list[tuple[str, str]]:
+        drain = f"scontrol update NodeName={shlex.quote(hosts)} State=DRAIN Reason={shlex.quote(reason)}"
+        return [("To avoid them", f"--exclude={shlex.quote(hosts)}"), ("To drain them", drain)]
+
+    def read(self, cluster: str | None) -> Inventory:
+        """Ask for a cluster's reservations and nodes."""
+        out = self._client.output("scontrol", *on_cluster(cluster), "--oneliner", "show", "reservation")
+        return replace(self.read_nodes(cluster, timeout=60), reservations=parse_reservations(out))
+
+    def read_nodes(self, cluster: str | None, timeout: float) -> Inventory:
         options = ("--noheader", "--all", "--Node", f"--format={NODE_FORMAT}")
-        return parse_nodes(self._ask("sinfo", *options, timeout=timeout))
+        return parse_nodes(self._client.output("sinfo", *on_cluster(cluster), *options, timeout=timeout))
 
-    def _ask(self, program: str, *arguments: str, timeout: float = 60) -> str:
-        answer = self._client.run(program, *self._on, *arguments, timeout=timeout)
-        if answer.status != 0:
-            raise Unreachable(answer.words)
-        return answer.out
+
+def _matching(needs: Needs, inventory: Inventory) -> Iterator[Node]:
+    """The nodes that a job's partition, reservation, constraint, GPUs, nodelist and exclude leave."""
+    options = needs.options
+
+    def listed(option: str) -> list[str]:
+        return list(filter(None, str(options.get(option) or "").split(",")))
+
+    ours = [reservation for reservation in inventory.reservations if reservation.name in listed("reservation")]
+    if missing := set(listed("reservation")) - {reservation.name for reservation in ours}:
+        raise Rejected(f"Slurm shows no reservation {min(missing)}")
+    if missing := set(listed("partition")) - inventory.partitions.keys():
+        raise Rejected(f"Slurm shows no partition {min(missing)}")
+    partitions = listed("partition") or [(ours and ours[0].partition) or inventory.default_partition]
+    names = set(inventory.nodes)
+    if any(reservation.nodes for reservation in ours):
+        names &= {name for reservation in ours for name in reservation.nodes}
+    try:
+        if options.get("nodelist"):
+            names &= set(parse_hostlist(str(options["nodelist"]), "sbatch.nodelist"))
+        if options.get("exclude"):
+            names -= set(parse_hostlist(str(options["exclude"]), "sbatch.exclude"))
+    except ValueError as error:
+        raise Rejected(str(error)) from None
+    begun = not ours or any(reservation.active for reservation in ours)
+    others = [reservation for reservation in inventory.reservations if reservation.active and not ours]
+    reserved = {name: reservation.name for reservation in others for name in reservation.nodes}
+    suits = cache(lambda features: meets(str(options.get("constraint") or ""), features))
+
+    def obstacle(node: SinfoNode) -> str:
+        if node.out_of_service:
+            return node.standing
+        if node.name in reserved:
+            return f"in the reservation {reserved[node.name]}"
+        states = {name: inventory.partitions[name] for name in node.partitions if name in partitions}
+        return "" if "up" in states.values() else ", ".join(f"partition {name} is {states[name]}" for name in states)
+
+    place = 0
+    for node in (inventory.nodes[name] for name in sorted(names, key=natural_key)):
+        count = node.gpus(needs.gpu_type) if needs.node_gpus and needs.gpu_request != "none" else None
+        if count != 0 and suits(node.features) and any(name in partitions for name in node.partitions):
+            yield Node(node.name, node.standing, node.free and begun, obstacle(node), count, place)
+            place += 1
 
 
 def parse_nodes(out: str) -> Inventory:
-    """sinfo repeats a node for each of its partitions."""
-    nodes: dict[str, Node] = {}
+    """Read sinfo's lines, which repeat a node for each of its partitions."""
+    nodes: dict[str, SinfoNode] = {}
     partitions: dict[str, str] = {}
     default = ""
     for line in out.splitlines():
@@ -106,7 +180,7 @@ def parse_nodes(out: str) -> Inventory:
         default = default if marked == partition else partition
         partitions[partition] = availability
         earlier = nodes[name].partitions if name in nodes else ()
-        nodes[name] = Node(name, state.lower(), reason, (*earlier, partition), tuple(features.split(",")), gres)
+        nodes[name] = SinfoNode(name, state.lower(), reason, (*earlier, partition), tuple(features.split(",")), gres)
     return Inventory(nodes, partitions, default)
 
 
@@ -127,7 +201,7 @@ def meets(constraint: str, features: Collection[str]) -> bool:
     """Whether a node with these features can serve --constraint. Slurm reads & and | from left to right."""
     if "*" in constraint:
         # With node counts, each node has to supply only one of the terms.
-        constraint = re.sub(r"\*\d+([&,]?)", lambda count: "|" * bool(count[1]), constraint)
+        constraint = re.sub(r"\*\d+([&,]?)", lambda count: "|" if count[1] else "", constraint)
     outer: list[tuple[bool, str]] = []
     value, operator = True, "&"
     for token in re.findall(r"[][()&|,]|[^][()&|,\s]+", constraint):

@@ -1,42 +1,47 @@
-"""Containers that Slurm itself starts, through Pyxis or the CSCS container engine."""
+"""Starting ranks with srun, also in the containers that Slurm starts through Pyxis or the CSCS container engine."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
-from seatrial.jobs.resources import Options
-from seatrial.site.model import SiteError
+from seatrial.schedulers.protocol import Launcher, Options, Rejected, Resources
 
 _PYXIS = re.compile(r"(no-)?container-(?!id$).+")
 _IMAGES = ("container-image", "container-name")
 
 
-def contains_ranks(launcher: Sequence[str]) -> bool:
-    """Whether srun puts each rank into a container, whose PATH then replaces the job's."""
-    return _is_srun(launcher) and any(_name(word) in (*_IMAGES, "environment") for word in launcher)
+def srun_launcher(typed: Sequence[str], resources: Resources, run: Path, folder: Path) -> tuple[Launcher, Resources]:
+    """srun with the stack's options, and the resources without those of Pyxis, which move to srun."""
+    program, *words = typed if typed and PurePath(typed[0]).name == "srun" else ["srun"]
+    # On sbatch they would put the job script into the image too, where there is no srun.
+    moved = {name: value for name, value in resources.options if _PYXIS.fullmatch(name)}
+    # Slurm 22.05 and 23.02 do not hand sbatch's --cpus-per-task on to srun.
+    cpus = [f"--cpus-per-task={resources.cpus_per_rank}"] if resources.cpus_per_rank else []
+    container = [f"--{name}" if value is True else f"--{name}={value}" for name, value in moved.items()]
+    words = [program, *container, "--kill-on-bad-exit=1", *cpus, *words]
+    if any(_name(word) in _IMAGES for word in words):
+        mounts = _take(words, "container-mounts")
+        workdir = _take(words, "container-workdir") or [str(folder)]
+        words += [f"--container-mounts={_mounts(mounts, run)}", f"--container-workdir={workdir[-1]}"]
+    launcher = Launcher(
+        tuple(words),
+        rank="$SLURM_PROCID",
+        local_rank="$SLURM_LOCALID",
+        node="$SLURMD_NODENAME",
+        before="type srun &>/dev/null || PATH=$PATH:$SEATRIAL_SLURM_BIN",
+        contains_ranks=any(_name(word) in (*_IMAGES, "environment") for word in words),
+    )
+    return launcher, replace(resources, options=tuple(item for item in resources.options if item[0] not in moved))
 
 
-def with_run_folder(launcher: Sequence[str], asked: Options, run: Path, folder: Path) -> tuple[list[str], Options]:
-    """The launcher and sbatch options of a job, with the run folder mounted if Pyxis starts a container."""
-    words = list(launcher)
-    if _is_srun(words):
-        # On sbatch they would put the job script into the image too, where there is no srun.
-        moved = {name: value for name, value in asked.items() if _PYXIS.fullmatch(name)}
-        words[1:1] = [f"--{name}" if value is True else f"--{name}={value}" for name, value in moved.items()]
-        asked = {name: value for name, value in asked.items() if name not in moved}
-        if any(_name(word) in _IMAGES for word in words):
-            mounts = _take(words, "container-mounts")
-            workdir = _take(words, "container-workdir") or [str(folder)]
-            words += [f"--container-mounts={_mounts(mounts, run)}", f"--container-workdir={workdir[-1]}"]
-    elif asked.keys() & _IMAGES:
-        asked = asked | {"container-mounts": _mounts([str(asked.get("container-mounts", ""))], run)}
-    return words, asked
-
-
-def _is_srun(launcher: Sequence[str]) -> bool:
-    return bool(launcher) and PurePath(launcher[0]).name == "srun"
+def with_run_folder(options: Options, run: Path) -> Options:
+    """sbatch's options, with the run folder mounted if they put the job script into a container."""
+    if not options.keys() & _IMAGES:
+        return options
+    return options | {"container-mounts": _mounts([str(options.get("container-mounts", ""))], run)}
 
 
 def _name(word: str) -> str:
@@ -54,5 +59,5 @@ def _take(words: list[str], option: str) -> list[str]:
 
 def _mounts(own: Sequence[str], run: Path) -> str:
     if re.search(r"[,:]", str(run)):
-        raise SiteError(f"Pyxis cannot mount {run}, as its path has a comma or a colon; choose another workdir")
+        raise Rejected(f"Pyxis cannot mount {run}, as its path has a comma or a colon; choose another workdir")
     return ",".join([*filter(None, own), f"{run}:{run}"])

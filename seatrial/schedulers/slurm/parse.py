@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-import math
 import re
-from dataclasses import dataclass
 
 from seatrial.schedulers.protocol import (
     Handle,
-    JobStatus,
     LimitReached,
     Phase,
     Postmortem,
+    QueueEntry,
     Rejected,
     SchedulerError,
     Unreachable,
 )
+from seatrial.schedulers.slurm.endings import ENDINGS
 
 QUEUE_FORMAT = "%i|%T|%N|%P|%j|%r"
 """The reason comes last, because it is free text."""
 ACCOUNTING_FIELDS = "JobIDRaw,State,ExitCode,JobName"
 
-_ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE")
 _WAITING = ("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD", "EXPEDITING")
 _PHASES = {
-    **dict.fromkeys((*_ENDED, "PREEMPTED"), Phase.ENDED),
+    **dict.fromkeys(ENDINGS, Phase.ENDED),
     **dict.fromkeys(_WAITING, Phase.PENDING),
     **dict.fromkeys(("RUNNING", "RESIZING", "SIGNALING"), Phase.RUNNING),
     **dict.fromkeys(("COMPLETING", "STAGE_OUT"), Phase.ENDING),
@@ -49,17 +47,7 @@ _HOPELESS = re.compile(
     r"|JobHeldUser|JobHeldAdmin|JobHoldMaxRequeue|ReservationDeleted|.*requeued[ _]held.*"
     r"|Job's (account|QOS) not permitted.*"
 )
-_TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
-
-
-@dataclass(frozen=True)
-class Partition:
-    name: str
-    default: bool
-    nodes: int
-    min_nodes: int
-    max_nodes: int | None
-    max_minutes: int | None
+_OWN_LIMIT = re.compile(r"(QOS|Assoc)\w*(Max|Grp|Limit)|Max\w+Per")
 
 
 def parse_job_id(out: str) -> Handle | None:
@@ -79,7 +67,7 @@ def submit_error(words: str) -> SchedulerError:
 
 
 def is_vague_policy_error(words: str) -> bool:
-    """Some clusters print one text for a submit limit, which clears, and for a size limit, which does not."""
+    """Whether sbatch names no limit. Some clusters print one text for a submit limit, and for a size limit."""
     return "violates accounting/QOS policy" in words and not _NAMED_LIMIT.search(words)
 
 
@@ -91,8 +79,8 @@ def never_clears(reason: str) -> bool:
     return _HOPELESS.fullmatch(reason) is not None
 
 
-def parse_queue(out: str, prefix: str, cluster: str | None = None) -> list[JobStatus]:
-    sightings = []
+def parse_queue(out: str, prefix: str, cluster: str | None = None) -> list[QueueEntry]:
+    entries = []
     for line in (line for line in out.splitlines() if prefix in line):
         fields = [field.strip() for field in line.split("|", 5)]
         if len(fields) == 6 and fields[0].isdigit() and fields[4].startswith(prefix):
@@ -100,12 +88,13 @@ def parse_queue(out: str, prefix: str, cluster: str | None = None) -> list[JobSt
             phase = _PHASES.get(state, Phase.PAUSED)
             nodes = "" if nodes in ("(null)", "n/a") else nodes
             reason = "" if reason == "None" else reason
-            sightings.append(JobStatus(Handle(number, cluster), name, phase, state, nodes, partition, reason))
-    return sightings
+            limited = _OWN_LIMIT.search(reason) is not None
+            entries.append(QueueEntry(Handle(number, cluster), name, phase, state, nodes, partition, reason, limited))
+    return entries
 
 
 def parse_accounting(out: str) -> dict[str, Postmortem]:
-    """For each job id. Running out of memory may show on a step alone."""
+    """Read sacct's rows, for each job id. Running out of memory may show on a step alone."""
     rows: dict[str, list[tuple[str, str, str]]] = {}
     for line in out.splitlines():
         fields = line.split("|", 3)
@@ -115,45 +104,16 @@ def parse_accounting(out: str) -> dict[str, Postmortem]:
     found = {}
     for number, steps in rows.items():
         state = next((state.split(" ")[0].rstrip("+") for step, state, _ in steps if not step), "")
-        if state == "FAILED" and any(state.startswith("OUT_OF_ME") for _, state, _ in steps):
+        if state not in ("NODE_FAIL", "BOOT_FAIL", "PREEMPTED") and any(
+            state.startswith("OUT_OF_ME") for _, state, _ in steps
+        ):
             state = "OUT_OF_MEMORY"
         parts = (f"{f'step {step}' if step else 'job'} {state} {code}" for step, state, code in steps[:8])
         found[number] = Postmortem(state if _PHASES.get(state) is Phase.ENDED else "", ", ".join(parts))
     return found
 
 
-def parse_partitions(out: str) -> list[Partition]:
-    """From `scontrol --oneliner show partition`."""
-    partitions = []
-    for line in out.splitlines():
-        fields = dict(word.split("=", 1) for word in line.split() if "=" in word)
-        if "PartitionName" in fields and fields.get("TotalNodes", "").isdigit():
-            most = fields.get("MaxNodes", "")
-            partitions.append(
-                Partition(
-                    fields["PartitionName"],
-                    fields.get("Default") == "YES",
-                    int(fields["TotalNodes"]),
-                    int(fields.get("MinNodes", 0)),
-                    int(most) if most.isdigit() else None,
-                    parse_minutes(fields.get("MaxTime", "")),
-                )
-            )
-    return partitions
-
-
 def parse_dead_nodes(out: str) -> list[str]:
     """From sinfo's `%N|%T` for each node. A star marks one that does not respond."""
     rows = (line.strip().partition("|") for line in out.splitlines())
     return sorted({node for node, _, state in rows if "*" in state or state.lower().startswith(("down", "fail"))})
-
-
-def parse_minutes(text: str) -> int | None:
-    """A time limit: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. None for anything else, such as UNLIMITED."""
-    match = _TIME.fullmatch(text)
-    if match is None:
-        return None
-    days = match[1]
-    parts = [int(part) for part in match.groups()[1:] if part is not None]
-    hours, minutes, seconds = [*parts, 0, 0][:3] if days is not None or len(parts) == 3 else [0, *parts, 0][:3]
-    return (int(days or 0) * 24 + hours) * 60 + minutes + math.ceil(seconds / 60)

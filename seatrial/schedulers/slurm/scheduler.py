@@ -1,151 +1,187 @@
-"""Slurm, through its command line."""
+"""The Scheduler protocol for Slurm, through its command line."""
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Collection, Iterable
+import time
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from seatrial.schedulers.protocol import (
+    Ending,
     Handle,
-    JobStatus,
+    Launcher,
     LimitReached,
+    LogLines,
+    Needs,
+    NodeInventory,
     Postmortem,
+    QueueEntry,
     Rejected,
-    Request,
+    Resources,
     Unreachable,
 )
-from seatrial.schedulers.slurm import parse as text
-from seatrial.schedulers.slurm.commands import Client
+from seatrial.schedulers.slurm import parse, request
+from seatrial.schedulers.slurm.cluster import Partition, parse_partitions
+from seatrial.schedulers.slurm.commands import Answer, Client, on_cluster
+from seatrial.schedulers.slurm.endings import ENDINGS, LOG_LINES
+from seatrial.schedulers.slurm.inventory import SlurmNodes
+from seatrial.schedulers.slurm.launch import srun_launcher
 
-# sbatch itself retries for about two minutes when the controller is busy.
 _SBATCH_SECONDS = 180
+"""sbatch itself retries for about two minutes when the controller is busy."""
+_SACCT_TRIES, _SACCT_PAUSE = 3, 300.0
+"""After that many failures in a row, sacct is left alone for that many seconds."""
 
 
 class Slurm:
+    title = "Slurm"
+    on_this_machine = False
     capacity: int | None = None
-    patience = 60.0
+    longest_pause = 60.0
+    log_lines: LogLines | None = LOG_LINES
 
     def __init__(self, pass_env: Iterable[str] = ()) -> None:
-        self.client = Client(pass_env)
-        self._partitions: dict[str | None, list[text.Partition]] = {}
-        self._accounting = True
-        self._accepted: set[Request] = set()
+        self._pass_env = tuple(pass_env)
+        self._client = Client(self._pass_env)
+        self._defaults = request.defaults_from(os.environ)
+        self.inventory: NodeInventory | None = SlurmNodes(self._client, self._defaults)
+        self._partitions: dict[str | None, tuple[Partition, ...]] = {}
+        self._accepted: dict[Resources, Path] = {}
+        """The requests that sbatch has taken, each with a script that makes it."""
+        self._sacct_failures, self._sacct_failed_at = 0, -math.inf
 
-    def submit(self, name: str, script: Path, request: Request) -> Handle:
-        # The environment that ALL exports is the clean one that the client gives sbatch.
-        arguments = ("--parsable", "--export=ALL", f"--job-name={name}", str(script))
-        answer = self.client.run("sbatch", *arguments, timeout=_SBATCH_SECONDS)
-        if answer.status < 0:
-            raise Unreachable(f"sbatch was killed by signal {-answer.status}")
-        if answer.status != 0:
-            # A request like one that went through is not too large, so it met the submit limit.
-            if text.is_vague_policy_error(answer.words) and request in self._accepted:
-                raise LimitReached(answer.words)
-            raise text.submit_error(answer.words)
-        self._accepted.add(request)
-        handle = text.parse_job_id(answer.out)
-        if handle is None:
-            raise Unreachable(f"sbatch printed no job id: {answer.words}")
-        return handle
+    def resources(self, needs: Needs) -> Resources:
+        return request.resources_for(replace(needs, options=self._defaults | needs.options))
 
-    def validate(self, script: Path, request: Request) -> str | None:
-        """Slurm's objection to a script, without submitting it. Raises Unreachable."""
-        answer = self.client.run("sbatch", "--test-only", "--export=ALL", str(script), timeout=_SBATCH_SECONDS)
+    def launcher(
+        self, typed: Sequence[str], resources: Resources, run: Path, folder: Path
+    ) -> tuple[Launcher, Resources]:
+        return srun_launcher(typed, resources, run, folder)
+
+    def header(self, resources: Resources, name: str, run: Path, folder: Path) -> str:
+        return request.header(resources, name, run, folder, self._pass_env)
+
+    def ending_of(self, state: str) -> Ending:
+        return ENDINGS.get(state, Ending.LOST)
+
+    def validate(self, script: Path, resources: Resources) -> str | None:
+        answer = self._sbatch(script, "--test-only")
         if answer.status != 0:
-            error = text.submit_error(answer.words)
+            error = parse.submit_error(answer.words)
             if isinstance(error, Unreachable):
                 raise error
             if isinstance(error, Rejected):
                 return answer.words
         # --test-only lets a time above the partition's limit through.
-        return self._misfit(request.partition, request)
+        return self._misfit(dict(resources.queue).get("partition"), resources)
 
-    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[JobStatus]:
+    def submit(self, name: str, script: Path, resources: Resources) -> Handle:
+        options = ("--parsable", f"--job-name={name}")
+        answer = self._sbatch(script, *options)
+        if answer.status != 0 and self._accepted and parse.is_vague_policy_error(answer.words):
+            if self._at_submit_limit(resources):
+                raise LimitReached(answer.words)
+            # A job may have ended since the refusal.
+            answer = self._sbatch(script, *options)
+        if answer.status != 0:
+            raise parse.submit_error(answer.words)
+        self._accepted[resources] = script
+        handle = parse.parse_job_id(answer.out)
+        if handle is None:
+            raise Unreachable(f"sbatch printed no job id: {answer.words}")
+        return handle
+
+    def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         # Asking by user, not by id, also finds a job whose sbatch timed out, and never fails on a purged one.
-        sightings = []
+        entries = []
         for cluster in clusters:
-            filters = ("--noheader", "--all", "--states=all", f"--user={os.getuid()}", *_on(cluster))
-            answer = self.client.run("squeue", *filters, f"--format={text.QUEUE_FORMAT}")
-            if answer.status != 0 or text.is_unreachable(answer.err):
+            filters = ("--noheader", "--all", "--states=all", f"--user={os.getuid()}", *on_cluster(cluster))
+            answer = self._client.run("squeue", *filters, f"--format={parse.QUEUE_FORMAT}")
+            if answer.status != 0 or parse.is_unreachable(answer.err):
                 raise Unreachable(answer.words)
-            sightings += text.parse_queue(answer.out, prefix, cluster)
-        return sightings
+            entries += parse.parse_queue(answer.out, prefix, cluster)
+        return entries
 
     def cancel(self, handles: Collection[Handle]) -> None:
-        for cluster, ids in _by_cluster(handles).items():
-            answer = self.client.run("scancel", "--quiet", *_on(cluster), *ids)
-            if text.is_unreachable(answer.err):
+        for cluster in {handle.cluster for handle in handles}:
+            ids = [handle.id for handle in handles if handle.cluster == cluster]
+            answer = self._client.run("scancel", "--quiet", *on_cluster(cluster), *ids)
+            if parse.is_unreachable(answer.err):
                 raise Unreachable(answer.words)
 
-    def obstacle(self, sighting: JobStatus, request: Request) -> str | None:
-        if sighting.reason in ("PartitionNodeLimit", "PartitionTimeLimit", "PartitionConfig"):
+    def obstacle(self, entry: QueueEntry, resources: Resources) -> str | None:
+        if entry.reason in ("PartitionNodeLimit", "PartitionTimeLimit", "PartitionConfig"):
             # PartitionNodeLimit is also shown while too many nodes are down or drained, which may clear.
             with suppress(Unreachable):
-                if misfit := self._misfit(sighting.partition, request):
-                    return f"{sighting.reason}: {misfit}"
-        return sighting.reason if text.never_clears(sighting.reason) else None
+                if misfit := self._misfit(entry.partition, resources):
+                    return f"{entry.reason}: {misfit}"
+        return entry.reason if parse.never_clears(entry.reason) else None
 
-    def postmortems(self, handles: Collection[Handle]) -> dict[Handle, Postmortem]:
-        found: dict[Handle, Postmortem] = {}
-        for cluster, ids in _by_cluster(handles).items():
-            if not self._accounting:
-                break
-            # Without a start time, a job id that was used before would match too.
-            options = ("--noheader", "--parsable2", f"--format={text.ACCOUNTING_FIELDS}", "--starttime=now-14days")
-            try:
-                answer = self.client.run("sacct", *options, *_on(cluster), f"--jobs={','.join(ids)}", timeout=10)
-            except Unreachable:
-                self._accounting = False
-            else:
-                self._accounting = answer.status == 0
-                found |= {Handle(number, cluster): row for number, row in text.parse_accounting(answer.out).items()}
-        return found
-
-    def dead_nodes(self, nodes: Collection[str]) -> list[str]:
+    def postmortem(self, handle: Handle) -> Postmortem:
+        if self._sacct_failures >= _SACCT_TRIES and time.monotonic() - self._sacct_failed_at < _SACCT_PAUSE:
+            return Postmortem()
+        # Without a start time, a job id that was used before would match too.
+        options = ("--noheader", "--parsable2", f"--format={parse.ACCOUNTING_FIELDS}", "--starttime=now-14days")
         try:
-            answer = self.client.run("sinfo", "-h", "-a", "-N", f"--nodes={','.join(nodes)}", "-o", "%N|%T", timeout=15)
+            out = self._client.output("sacct", *options, *on_cluster(handle.cluster), f"--jobs={handle.id}", timeout=10)
+        except Unreachable:
+            self._sacct_failures, self._sacct_failed_at = self._sacct_failures + 1, time.monotonic()
+            return Postmortem()
+        self._sacct_failures = 0
+        return parse.parse_accounting(out).get(handle.id, Postmortem())
+
+    def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
+        options = ("-h", "-a", "-N", f"--nodes={','.join(nodes)}", "-o", "%N|%T", *on_cluster(cluster))
+        try:
+            return parse.parse_dead_nodes(self._client.run("sinfo", *options, timeout=15).out)
         except Unreachable:
             return []
-        return text.parse_dead_nodes(answer.out)
 
     def hurry(self) -> None:
-        self.client.hurry()
+        self._client.hurry()
 
-    def _misfit(self, names: str | None, request: Request) -> str | None:
+    def _sbatch(self, script: Path, *options: str) -> Answer:
+        # The environment that ALL exports is the clean one that the client gives sbatch.
+        answer = self._client.run("sbatch", *options, "--export=ALL", str(script), timeout=_SBATCH_SECONDS)
+        if answer.status < 0:
+            raise Unreachable(f"sbatch was killed by signal {-answer.status}")
+        return answer
+
+    def _at_submit_limit(self, refused: Resources) -> bool:
+        """Whether sbatch now refuses even a request that it has taken before, and which cannot be too large."""
+        if refused in self._accepted:
+            return True
+        known = max(self._accepted, key=lambda each: (each.cluster == refused.cluster, each.queue == refused.queue))
+        answer = self._sbatch(self._accepted[known], "--test-only")
+        if parse.is_unreachable(answer.err):
+            raise Unreachable(answer.words)
+        return answer.status != 0 and parse.is_vague_policy_error(answer.words)
+
+    def _misfit(self, names: str | None, resources: Resources) -> str | None:
         """Why the request fits none of these partitions, or the default one."""
-        if request.cluster not in self._partitions:
-            answer = self.client.run("scontrol", *_on(request.cluster), "--all", "--oneliner", "show", "partition")
-            if answer.status != 0:
-                raise Unreachable(answer.words)
-            self._partitions[request.cluster] = text.parse_partitions(answer.out)
-        known = self._partitions[request.cluster]
-        chosen = [each for each in known if (each.name in names.split(",") if names else each.default)]
-        problems = [_problem(partition, request) for partition in chosen]
+        cluster = resources.cluster
+        if cluster not in self._partitions:
+            out = self._client.output("scontrol", *on_cluster(cluster), "--all", "--oneliner", "show", "partition")
+            self._partitions[cluster] = parse_partitions(out)
+        chosen = [
+            each for each in self._partitions[cluster] if (each.name in names.split(",") if names else each.default)
+        ]
+        problems = [_problem(partition, resources) for partition in chosen if partition.nodes]
         return "; ".join(problems) if problems and all(problems) else None
 
 
-def _problem(partition: text.Partition, request: Request) -> str:
+def _problem(partition: Partition, resources: Resources) -> str:
     most = min(partition.nodes, partition.max_nodes or partition.nodes)
-    if request.nodes > most:
-        return f"the job needs {request.nodes} nodes and partition {partition.name} gives at most {most}"
-    if request.nodes < partition.min_nodes:
+    if resources.nodes > most:
+        return f"the job needs {resources.nodes} nodes and partition {partition.name} gives at most {most}"
+    if resources.nodes < partition.min_nodes:
         return (
-            f"the job needs {request.nodes} nodes and partition {partition.name} takes at least {partition.min_nodes}"
+            f"the job needs {resources.nodes} nodes and partition {partition.name} takes at least {partition.min_nodes}"
         )
-    if partition.max_minutes is not None and request.minutes > partition.max_minutes:
-        return f"the job asks for {request.minutes} min and partition {partition.name} allows {partition.max_minutes}"
+    if partition.max_minutes is not None and resources.minutes > partition.max_minutes:
+        return f"the job asks for {resources.minutes} min and partition {partition.name} allows {partition.max_minutes}"
     return ""
-
-
-def _on(cluster: str | None) -> list[str]:
-    """Only when Slurm named a cluster: the option fails where there is no accounting database."""
-    return [f"--clusters={cluster}"] if cluster else []
-
-
-def _by_cluster(handles: Iterable[Handle]) -> dict[str | None, list[str]]:
-    grouped: dict[str | None, list[str]] = {}
-    for handle in handles:
-        grouped.setdefault(handle.cluster, []).append(handle.id)
-    return grouped

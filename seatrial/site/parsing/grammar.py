@@ -8,6 +8,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from seatrial.schedulers.registry import SCHEDULERS
 from seatrial.site import sbatch, values
 from seatrial.site.checks import Check, Checks, Sbatch, Section
 from seatrial.site.model import (
@@ -80,7 +81,7 @@ def site_rule() -> SectionRule:
         {
             "description": values.PROSE,
             "extends": values.TEXT,
-            "scheduler": values.choice("slurm", "local"),
+            "scheduler": values.choice(*SCHEDULERS),
             "workdir": values.WORKDIR,
             "history": values.PATH,
             "keep_runs": values.COUNT,

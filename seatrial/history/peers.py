@@ -39,7 +39,7 @@ class PeerSpeeds:
         blame = max(least, min(_WIDEST, _BLAME_SIGMAS * sigma))
         return cls(median, len(speeds) - 1, median * (1 - doubt), median * (1 - blame))
 
-    def condemns(self, speeds: Sequence[float]) -> bool:
+    def too_slow(self, speeds: Sequence[float]) -> bool:
         return max(speeds) < self.doubt and fmean(speeds) < self.blame
 
     def share(self, speed: float) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 
 from seatrial.causes import Cause
 from seatrial.diagnosis.silent_faults import rank_name
+from seatrial.history.peers import MIN_PEERS, PeerSpeeds
 from seatrial.hosts import fold_hosts
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
-from seatrial.record import CaseRecord
-from seatrial.sweep.names import FILE
-from seatrial.sweep.peers import MIN_PEERS, PeerSpeeds
+from seatrial.record import SWEEP_TESTS, CaseRecord
+from seatrial.run.selection import REFERENCE
+from seatrial.site.cases import frameworks_of
 
 _SLOW = (Cause.TOO_SLOW, Cause.POOR_SCALING, Cause.REGRESSION)
 _TOLERANCE = 0.15
@@ -22,19 +23,19 @@ _LEAST_SHARE = 0.05
 
 
 def trace_slowness(case: CaseRecord, results: Mapping[str, JobResult], command: Callable[..., str]) -> CaseRecord:
-    """The cause stays: it is what the check found. `command` makes a command line for this site from arguments."""
-    result = next((result for name, result in results.items() if name != "reference"), None)
+    """Name a slow case's straggler, or the sweep that would find it. `command` makes a command line for this site."""
+    result = next((result for name, result in results.items() if name != REFERENCE), None)
     if case.outcome != "failure" or case.cause not in _SLOW or result is None or result.shape.nodes < 2:
         return case
-    slow, stick = _stragglers(result)
+    slow, peers = _stragglers(result)
     summary, evidence, advice = case.summary, case.evidence, [case.advice]
-    if stick and slow:
+    if peers and slow:
         rank, pace = slow[0]
         more = f", and {len(slow) - 1} more are slow too" if len(slow) > 1 else ""
-        summary += f"; {rank_name(rank)} is a straggler, at {stick.share(pace)}{more}"
+        summary += f"; {rank_name(rank)} is a straggler, at {peers.share(pace)}{more}"
         evidence += tuple(
             f"in job {result.job_id}, {rank_name(rank)} took {1 / pace:.3g} s for a step on its own; "
-            f"the median is {1 / stick.median:.3g} s"
+            f"the median is {1 / peers.median:.3g} s"
             for rank, pace in slow[:16]
         )
     if not result.shape.local and (nodes := case.jobs[0].nodes if case.jobs else result.nodes):
@@ -42,9 +43,9 @@ def trace_slowness(case: CaseRecord, results: Mapping[str, JobResult], command: 
         if hosts:
             advice = [f"All ranks wait for the slowest. Look at {hosts} first, or leave it out with sbatch.exclude."]
         nodes = tuple(dict.fromkeys((*nodes, *(result.nodes if slow else ()))))
-        sweep = command(f"--site-stack={result.target.stack.name}", f"--site-nodes={fold_hosts(nodes)}", FILE)
+        sweep = command(f"--site-stack={result.target.stack.name}", f"--site-nodes={fold_hosts(nodes)}", SWEEP_TESTS)
         few = f" (speeds are judged from {MIN_PEERS} nodes on, so add some)" if len(nodes) < MIN_PEERS else ""
-        if result.target.framework or {"tensorflow", "torch"} & result.target.stack.packages.keys():
+        if frameworks_of(result.target):
             advice.append(f"To test each of this job's nodes and its network{few}: {sweep}")
     return case.model_copy(update={"summary": summary, "evidence": evidence, "advice": " ".join(filter(None, advice))})
 
@@ -54,13 +55,13 @@ def _stragglers(result: JobResult) -> tuple[list[tuple[Rank, float]], PeerSpeeds
     paces = [(rank, 1 / time) for rank in result.ranks if (time := _seconds(rank, "compute_seconds"))]
     if len(paces) < 2:
         return [], None
-    stick = PeerSpeeds.of([pace for _, pace in paces], _TOLERANCE)
+    peers = PeerSpeeds.of([pace for _, pace in paces], _TOLERANCE)
     slow = [
         (rank, pace)
         for rank, pace in paces
-        if pace < stick.blame and 1 / pace - 1 / stick.median >= _LEAST_SHARE * _seconds(rank, "step_seconds")
+        if pace < peers.blame and 1 / pace - 1 / peers.median >= _LEAST_SHARE * _seconds(rank, "step_seconds")
     ]
-    return sorted(slow, key=lambda found: found[1]), stick
+    return sorted(slow, key=lambda found: found[1]), peers
 
 
 def _seconds(rank: Rank, fact: str) -> float:

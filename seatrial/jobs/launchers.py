@@ -1,0 +1,43 @@
+"""Starting ranks with the launchers that belong to no scheduler: mpirun, mpiexec and horovodrun."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+
+from seatrial.jobs.job import Job
+from seatrial.jobs.result import Shape
+from seatrial.schedulers.protocol import Launcher
+from seatrial.site.model import Target
+
+_MPI_RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-0}}}"
+_MPI_LOCAL_RANK = "${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-${PALS_LOCAL_RANKID:-0}}}"
+
+
+def launcher_kind(target: Target) -> str | None:
+    """The name of the stack's launcher, without its folder or options."""
+    return PurePath(target.stack.launcher[0]).name if target.stack.launcher else None
+
+
+def stack_launcher(job: Job, target: Target, shape: Shape) -> Launcher | None:
+    """The launcher that the stack names. None leaves the choice to the scheduler."""
+    kind, typed = launcher_kind(target), target.stack.launcher or ()
+    if job.login or kind == "none":
+        return Launcher()
+    if kind in ("mpirun", "mpiexec"):
+        return Launcher((typed[0], "-np", str(shape.ranks), *typed[1:]), _MPI_RANK, _MPI_LOCAL_RANK)
+    # horovodrun starts only Horovod programs.
+    if kind == "horovodrun" and (job.horovod or not shape.records):
+        return horovodrun(shape, typed)
+    return None
+
+
+def horovodrun(shape: Shape, typed: tuple[str, ...] = ("horovodrun",)) -> Launcher:
+    """horovodrun on the allocation's hosts, or on loopback where the nodes are processes."""
+    words = (typed[0], "-np", str(shape.ranks), *typed[1:])
+    rank, local_rank = f"${{HOROVOD_RANK:-{_MPI_RANK}}}", f"${{HOROVOD_LOCAL_RANK:-{_MPI_LOCAL_RANK}}}"
+    if not shape.local:
+        hosts = f"""-H "$(seatrial_hosts | sed 's/$/:{shape.ranks_per_node}/' | paste -sd,)" """
+        return Launcher(words, rank, local_rank, last_arguments=hosts)
+    controller = () if {"--mpi", "--gloo"} & set(words) else ("--gloo",)
+    loopback = ("--network-interface", "lo", "-H", f"localhost:{shape.ranks}")
+    return Launcher((*words, *controller, *loopback), rank, local_rank)

@@ -1,0 +1,41 @@
+"""The exit status of a run. This is the one place that decides it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seatrial.record import CaseRecord
+
+GREEN, RED, INTERRUPTED, NOTHING_CHECKED = 0, 1, 2, 5
+"""As pytest has them."""
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What counts besides the cases."""
+
+    callers_status: int = GREEN
+    """What pytest would exit with. It can make a run worse, and never better."""
+    signalled: bool = False
+    stopped_at_failure: bool = False
+    jobs_left: bool = False
+    history_lost: bool = False
+    """A nightly run could not be added to the history. Nobody reads its notes, and no speed would be judged."""
+    report_lost: bool = False
+
+
+def exit_status(cases: Sequence[CaseRecord], circumstances: Circumstances) -> int:
+    callers = circumstances.callers_status
+    if circumstances.signalled:
+        return INTERRUPTED
+    # xdist calls a stop by -x an interruption.
+    if callers == INTERRUPTED and circumstances.stopped_at_failure:
+        return RED
+    if callers not in (GREEN, NOTHING_CHECKED):
+        return callers
+    if any(case.red for case in cases):
+        return RED
+    if not any(case.outcome == "passed" for case in cases):
+        return NOTHING_CHECKED
+    return RED if circumstances.jobs_left or circumstances.history_lost or circumstances.report_lost else GREEN

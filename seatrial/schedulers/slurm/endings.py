@@ -1,0 +1,35 @@
+"""How Slurm says that a job has ended: in its states, and in the job's logs."""
+
+from __future__ import annotations
+
+import re
+
+from seatrial.schedulers.protocol import Ending, LogLines
+
+ENDINGS = {
+    "COMPLETED": Ending.COMPLETED,
+    "FAILED": Ending.FAILED,
+    "CANCELLED": Ending.CANCELLED,
+    "TIMEOUT": Ending.TIME_LIMIT,
+    "DEADLINE": Ending.DEADLINE,
+    "OUT_OF_MEMORY": Ending.OUT_OF_MEMORY,
+    "NODE_FAIL": Ending.NODE_FAILURE,
+    "BOOT_FAIL": Ending.NODE_FAILURE,
+    "PREEMPTED": Ending.PREEMPTED,
+}
+
+_DUE_TO = r"\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED AT \S+ DUE TO "
+
+LOG_LINES = LogLines(
+    kill=re.compile(
+        rb"\*\*\* (?:JOB|STEP) \S{1,40} ON \S{1,200} (?:CANCELLED|FAILED|TERMINATED) "
+        rb"|Detected \d{1,9} oom[-_]kill event|Node failure on \S|Exceeded (?:job|step) memory limit(?! at some point)"
+    ),
+    kill_words=(b"*** ", b" oom", b"Node failure", b"Exceeded "),
+    lost_nodes={
+        Ending.NODE_FAILURE: re.compile(_DUE_TO + "NODE FAILURE"),
+        Ending.PREEMPTED: re.compile(_DUE_TO + "PREEMPTION"),
+        Ending.REQUEUED: re.compile(_DUE_TO + "JOB REQUEUE"),
+    },
+    rank_end=re.compile(r"srun: error: \S+: tasks? (\d+)\S*: (\w[\w ]*\w)"),
+)
