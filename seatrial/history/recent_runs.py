@@ -23,7 +23,7 @@ MAX_TRENDS = 400
 
 
 @dataclass(frozen=True, slots=True)
-class _Run:
+class _EarlierRun:
     id: str
     started: datetime
     fingerprints: Mapping[str, Fingerprint]
@@ -31,7 +31,7 @@ class _Run:
 
 @dataclass(frozen=True, slots=True)
 class _Point:
-    run: _Run
+    run: _EarlierRun
     target: str
     passed: bool
     work: Mapping[str, str]
@@ -69,7 +69,7 @@ class RecentRuns:
         self._points: dict[tuple[str, str], list[_Point]] = defaultdict(list)
         self._last_passed: dict[str, tuple[str, str]] = {}
         self._families: dict[str, set[str]] = defaultdict(set)
-        self._runs: dict[str, _Run | None] = {}
+        self._runs: dict[str, _EarlierRun | None] = {}
         self._accepted: dict[tuple[str, str], list[tuple[Acceptance, AcceptedLevel]]] = defaultdict(list)
         self._stack_changes: dict[tuple[str, str, str, str], str] = {}
         for record in newest_first:
@@ -121,7 +121,7 @@ class RecentRuns:
             lent = (self._series(sibling, case, metric) for sibling in self._siblings(case))
             start = points[0].run.started.timestamp() if points else float("inf")
             points = [point for point in next(filter(None, lent), []) if point.run.started.timestamp() < start] + points
-        now = _Run(record.id, record.started, record.fingerprints)
+        now = _EarlierRun(record.id, record.started, record.fingerprints)
         good = case.outcome == "passed" and not metric.regressed
         points = [*points, _Point(now, case.target, good, case.work, metric)][-TREND_POINTS:]
         reasons = {acceptance.run: acceptance.reason for acceptance, _ in self._acceptances(case.id, case, metric)}
@@ -160,7 +160,7 @@ class RecentRuns:
     def _note(self, record: RunRecord) -> None:
         if record.trial:
             return
-        run = self._runs[record.id] = _Run(record.id, record.started, record.fingerprints)
+        run = self._runs[record.id] = _EarlierRun(record.id, record.started, record.fingerprints)
         for case in record.cases:
             passed = case.outcome == "passed"
             if passed or case.last_passed:
@@ -172,10 +172,10 @@ class RecentRuns:
                 good = passed and not metric.regressed
                 self._points[case.id, metric.name].append(_Point(run, case.target, good, case.work, metric))
 
-    def _run(self, run_id: str) -> _Run | None:
+    def _run(self, run_id: str) -> _EarlierRun | None:
         if run_id not in self._runs:
             record = self._history.get(run_id) if self._history else None
-            self._runs[run_id] = _Run(record.id, record.started, record.fingerprints) if record else None
+            self._runs[run_id] = _EarlierRun(record.id, record.started, record.fingerprints) if record else None
         return self._runs[run_id]
 
     def _series(self, name: str, case: CaseRecord, metric: MetricRecord) -> list[_Point]:

@@ -88,7 +88,7 @@ class Local:
     def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         processes = _processes(prefix)
         entries = []
-        for name in sorted({*processes, *self._children}):
+        for name in sorted(name for name in {*processes, *self._children} if name.startswith(prefix)):
             child = self._children.get(name)
             members = processes.get(name, {})
             leader = child.pid if child else max(members.values())
