@@ -62,13 +62,15 @@ def judge_test(run: JudgingRun, settings: RunSettings, test: SelectedTest, body:
         blamed = next(iter(jobs))
     if jobs and any(metric.better for metric in case.metrics):
         case = _judge_own_speeds(run, test, case, body)
-    read = {name for result in results.values() for name in result.names_read}
+    # A slow speed of a job may be left to another of the job's tests. Any other is this test's to report.
+    others = {speed.name for job in jobs.values() for speed in job.speeds if speed.regressed}
+    others -= {name for result in results.values() for name in result.names_read}
     slow = regression(case.metrics, settings.site_argument) if jobs else None
     return Verdict(
         trace_slowness(case, results, settings.command),
         blamed_job=test.jobs[blamed] if blamed and case.red else None,
         as_regression=trace_slowness(with_finding(case, slow), results, settings.command) if slow else None,
-        read_slow_speed=any(metric.regressed and metric.name in read for metric in case.metrics),
+        read_slow_speed=any(metric.regressed and metric.name not in others for metric in case.metrics),
         slow_jobs=tuple(test.jobs[name] for name, job in jobs.items() if any(each.regressed for each in job.speeds)),
     )
 
@@ -137,16 +139,14 @@ def _wrong_in_earlier_attempts(jobs: Mapping[str, JudgedJob], body: Body) -> Ite
                     # Any other error means that the attempt was cut short before it had this result.
                     finding = outcome.finding if outcome.is_verdict else None
                 if finding:
-                    yield (
-                        name,
-                        replace(finding, summary=f"{finding.summary}, in job {cut.job_id} before it was preempted"),
-                    )
+                    yield name, _in_job(finding, f"{cut.job_id} before it was preempted")
         for slow in job.discarded:
             if finding := run_on(name, slow).finding:
-                yield (
-                    name,
-                    replace(finding, summary=f"{finding.summary}, in job {slow.job_id}, which was then measured again"),
-                )
+                yield name, _in_job(finding, f"{slow.job_id}, which was then measured again")
+
+
+def _in_job(finding: Finding, which: str) -> Finding:
+    return replace(finding, summary=f"{finding.summary}, in job {which}")
 
 
 def _named_by_a_rank(cut: JobResult) -> Finding | None:

@@ -63,3 +63,24 @@ def test_accepting_clears_the_regression_for_every_test(admin, other):
     assert list(own.run().expect(0).verdicts.values()) == ["passed", "passed"]
     assert by_function(own.run("-k", "test_intact").expect(0)) == {"test_intact": "passed"}
     assert own.jobs_run("disk") == 3 + 1 + 1
+
+
+@pytest.mark.parametrize(("speed", "verdict"), [(70, "regression"), (99, "passed")])
+def test_the_speed_of_a_tests_second_job_is_judged_although_nothing_reads_it(admin, speed, verdict):
+    own = OwnChecks(admin)
+    plain = "@job\ndef plain(target):\n    return Job(run='true')\n"
+    own.write(DISK, plain, "def test_both(plain, disk):\n    assert plain.ranks and disk.ranks\n")
+    own.will_measure(disk=100)
+    own.learn()
+    own.will_measure(disk=speed)
+    assert by_function(own.run()) == {"test_both": verdict}
+
+
+@pytest.mark.parametrize(("cause", "verdict"), [("too-slow", "passed"), ("not-converged", "not-converged")])
+def test_only_a_bound_on_slowness_forgives_a_value_that_was_set_aside(admin, cause, verdict):
+    own = OwnChecks(admin)
+    own.write(DISK, f"def test_bound(disk):\n    disk.metric('speed').assert_at_least(80, {cause!r})\n")
+    own.will_measure(disk=100)
+    own.learn()
+    own.will_measure(disk=[70, 99])
+    assert by_function(own.run()) == {"test_bound": verdict}
