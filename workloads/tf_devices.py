@@ -18,6 +18,7 @@ def claim(most: Optional[int] = None) -> List[int]:
         tf.config.threading.set_inter_op_parallelism_threads(max(2, trial.threads()))
     trial.progress("looking for GPUs")
     visible = tf.config.experimental.list_physical_devices("GPU")
+    trial_gpus.require_enough(len(visible), tf.test.is_built_with_rocm())
     own = trial_gpus.share(len(visible), most)
     tf.config.experimental.set_visible_devices([visible[number] for number in own], "GPU")
     for gpu in visible:

@@ -12,9 +12,10 @@ import trial_stack
 
 
 def claim() -> Any:
-    """This rank's one device. Ends the workload if that should be a GPU and there is none."""
+    """This rank's one device. Ends the workload if the node has fewer GPUs than the job asked for."""
     torch.set_num_threads(trial.threads())
     trial.progress("looking for GPUs")
+    trial_gpus.require_enough(visible(), is_rocm())
     own = trial_gpus.share(visible(), 1)
     if not own:
         if trial.GPUS_PER_NODE:

@@ -34,8 +34,10 @@ def measure(ops: Collectives, size: int, rounds: int) -> None:
     length = max(1, size // 4)
     seconds = _time_allreduce(ops, length, rounds, sums)
     trial.fact("allreduce", sums)
-    trial.metric("latency", latency * 1e6, "us", "lower")
-    trial.metric("bus_bandwidth", bus_bandwidth(length * 4, seconds, ops.world) / 1e9, "GB/s", "higher")
+    # One rank sends nothing, so it has no speed to report.
+    if ops.world > 1:
+        trial.metric("latency", latency * 1e6, "us", "lower")
+        trial.metric("bus_bandwidth", bus_bandwidth(length * 4, seconds, ops.world) / 1e9, "GB/s", "higher")
 
 
 def bus_bandwidth(size: int, seconds: float, world: int) -> float:

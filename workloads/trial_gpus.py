@@ -1,15 +1,19 @@
 """GPUs as the driver shows them, whatever the framework: its tools, identities, and which rank takes which."""
 
 import ctypes
+import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from typing import Any, Callable, Dict, List, Optional
 
 import trial
 
+_MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 _FIELDS = "index,name,memory.total,uuid,pci.bus_id"
 # The first command that works is used. Drivers up to 470 do not know compute_cap.
 _COMMANDS = {
@@ -59,13 +63,58 @@ def _run(command: List[str], seconds: float) -> Dict[str, Any]:
         }
 
 
+def require_enough(visible: int, rocm: bool) -> None:
+    """End the workload if the node shows fewer GPUs than the job asked for. All ranks must call this, once.
+
+    A rank also sees fewer where the launcher has bound it to its own. Then the node's ranks see different GPUs.
+    """
+    too_few = 0 < visible < trial.GPUS_PER_NODE
+    if trial.RANKS_PER_NODE > 1 and trial.GPUS_PER_NODE > 1:
+        own = [device(number, rocm)["uuid"] for number in range(visible)] if too_few else []
+        _publish_view(own)
+        if too_few:
+            views = _views_on_this_host()
+            too_few = all(own) and len(views) > 1 and all(set(view) == set(own) for view in views)
+    if too_few:
+        message = "the job asked for {} GPUs a node, but sees only {}".format(trial.GPUS_PER_NODE, visible)
+        masks = ["{}={!r}".format(name, os.environ[name]) for name in _MASKS if name in os.environ]
+        raise trial.Problem("gpu-mismatch", message + (" with " + ", ".join(masks) if masks else ""))
+
+
+def _view_file(rank: int) -> str:
+    return "{}{}.gpus".format(os.environ["SEATRIAL_PEERS"], rank)
+
+
+def _publish_view(identities: List[Optional[str]]) -> None:
+    path = _view_file(trial.RANK)
+    with open(path + ".tmp", "w") as stream:
+        json.dump({"host": socket.gethostname(), "gpus": identities}, stream)
+    os.rename(path + ".tmp", path)
+
+
+def _views_on_this_host() -> List[List[Optional[str]]]:
+    """Wait until every rank has published its view, and return those of the ranks on this host."""
+    trial.progress("waiting for the other ranks to list their GPUs")
+    paths = [_view_file(rank) for rank in range(trial.WORLD)]
+    # Listing the folder makes NFS forget that a file was missing.
+    while not {os.path.basename(path) for path in paths} <= set(os.listdir(os.path.dirname(paths[0]))):
+        time.sleep(0.1)
+    views = []
+    for path in paths:
+        with open(path) as stream:
+            views.append(json.load(stream))
+    return [view["gpus"] for view in views if view["host"] == socket.gethostname()]
+
+
 def share(visible: int, most: Optional[int] = None) -> List[int]:
     """Which of the GPUs that this rank sees are its own: its part of those asked for, and at most `most`."""
     if not visible or not trial.GPUS_PER_NODE:
         return []
     each = min(max(1, trial.GPUS_PER_NODE // trial.RANKS_PER_NODE), most or visible, visible)
+    # The local scheduler's "nodes" are on one machine, and take different GPUs as far as it has them.
+    place = trial.RANK if os.environ.get("SEATRIAL_ADDRESS") == "127.0.0.1" else trial.LOCAL_RANK
     # Where the launcher has bound each rank to its GPUs, the numbers wrap round to those.
-    return sorted((trial.LOCAL_RANK * each + offset) % visible for offset in range(each))
+    return sorted((place * each + offset) % visible for offset in range(each))
 
 
 def device(ordinal: int, rocm: bool) -> Dict[str, Any]:

@@ -866,7 +866,9 @@ causes:
 
   gpu-mismatch:
     means: The node's GPUs are not the number, model, memory or compute capability that the site file describes.
-    advice: Compare `nvidia-smi -L` on that node with the node type's `gpus`. Drain the node if a GPU is missing.
+    advice: >-
+      Compare `nvidia-smi -L` on that node with the node type's `gpus`. Drain the node if a GPU is missing. If all are
+      there, check whether a module or the launcher hides some with CUDA_VISIBLE_DEVICES.
 
   gpu-arch-unsupported:
     means: The build has no code for this GPU's architecture.
@@ -1014,6 +1016,10 @@ causes:
     about: |
       \b(gpu|cuda|hip|device)\b.*(out of memory|\bOOM\b|not enough memory)|(out of memory|\bOOM\b).*\b(gpu|cuda|hip|device)\b
     signatures:
+      - says: "the GPU's memory ran out: {wanted} more was needed, and {free} of {total} was free"
+        survivable: true
+        match: |
+          Tried to allocate (?P<wanted>[\d.]+ \w+)\. GPU \d+ has a total capac\w+ of (?P<total>[\d.]+ \w+) of which (?P<free>[\d.]+ \w+) is free
       - says: the GPU's memory ran out
         survivable: true
         match: |
@@ -1680,6 +1686,7 @@ causes:
       - says: two ranks were given the same GPU
         match: |
           Duplicate GPU detected
+          Multiple Ranks are using the same GPU
 
   container:
     means: The image or the container runtime is missing, or the container could not be started.

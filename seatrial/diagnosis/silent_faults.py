@@ -12,8 +12,12 @@ from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
 from seatrial.logs import file_blocks
 
-_NETWORK = re.compile(rb"NCCL INFO Using network ([ -~]{1,60})|NCCL INFO [ -~]{0,120}? via NET/([\w ]{1,40})")
-_TRANSPORTS = {"infiniband": re.compile(r"^IB|UCX", re.IGNORECASE), "libfabric": re.compile(r"(?i)libfabric|OFI")}
+# The libfabric plugin keeps its name when it runs over TCP: only its provider shows that.
+_NETWORK = re.compile(
+    rb"NCCL INFO (?:Using network ([ -~]{1,60})|[ -~]{0,120}? via NET/([\w ]{1,40})"
+    rb"|NET/OFI Selected [Pp]rovider is (tcp|sockets|udp))"
+)
+_TRANSPORTS = {"infiniband": r"(?i)^g?IB|UCX|RDMA Plugin|SPCX", "libfabric": r"(?i)libfabric|OFI"}
 
 
 def rank_name(rank: Rank) -> str:
@@ -21,7 +25,7 @@ def rank_name(rank: Rank) -> str:
 
 
 def misplaced_ranks(result: JobResult) -> Finding | None:
-    """Ranks that did not form the one world that was asked for."""
+    """Find ranks that did not form one world of the size, and on the nodes, that the job asked for."""
     shape = result.shape
     started = [(rank, rank.start) for rank in result.ranks if rank.start]
     evidence = tuple(f"{rank_name(rank)} is rank {start.rank} of {start.world}" for rank, start in started[:16])
@@ -41,7 +45,10 @@ def misplaced_ranks(result: JobResult) -> Finding | None:
 
 
 def rank_without_gpu(result: JobResult) -> Finding | None:
-    for rank in result.ranks if result.shape.gpus else ():
+    """Find a rank of a GPU job that computed on the CPU."""
+    if not result.shape.gpus:
+        return None
+    for rank in result.ranks:
         devices = rank.start.devices if rank.start else None
         if devices is not None and (not devices or any(device.kind != "gpu" for device in devices)):
             evidence = _variables(rank, "VISIBLE_DEVICES")
@@ -50,7 +57,7 @@ def rank_without_gpu(result: JobResult) -> Finding | None:
 
 
 def silent_fallback(result: JobResult) -> Finding | None:
-    """Right answers, got in a way that the site did not intend."""
+    """Find the first sign that a job got its right answers in a way that the site did not intend."""
     for look in (_user_package, _unlike_ranks, _no_nccl, _shared_gpu, _too_few_cpus, _slow_transport):
         if finding := look(result):
             return finding
@@ -58,12 +65,15 @@ def silent_fallback(result: JobResult) -> Finding | None:
 
 
 def _user_package(result: JobResult) -> Finding | None:
+    """Find a package that came from the user's ~/.local, and not from the stack."""
     if "PYTHONUSERBASE" in result.target.stack.env:
         return None
     for rank in result.ranks:
         folder = str(rank.machine.get("user_site") or "")
         # A module may point PYTHONUSERBASE at its own tree, which is then no user's folder.
-        for package, path in rank.start.paths.items() if rank.start and "/.local" in folder else ():
+        if not rank.start or "/.local" not in folder:
+            continue
+        for package, path in rank.start.paths.items():
             if str(path).startswith(folder.rstrip("/") + "/"):
                 return Finding(
                     Cause.VERSION_MISMATCH,
@@ -76,6 +86,7 @@ def _user_package(result: JobResult) -> Finding | None:
 
 
 def _unlike_ranks(result: JobResult) -> Finding | None:
+    """Find a version of Python, a package or the GPU driver that is not the same on all ranks."""
     seen: dict[str, dict[str, list[Rank]]] = defaultdict(lambda: defaultdict(list))
     for rank in result.ranks:
         versions = {"python": rank.machine.get("python"), **(rank.start.versions if rank.start else {})}
@@ -92,7 +103,10 @@ def _unlike_ranks(result: JobResult) -> Finding | None:
 
 
 def _no_nccl(result: JobResult) -> Finding | None:
-    for rank in result.ranks if result.target.stack.expect.nccl else ():
+    """Find a build without NCCL in a stack that expects it."""
+    if not result.target.stack.expect.nccl:
+        return None
+    for rank in result.ranks:
         if rank.start and not rank.start.build.get("nccl_built", True):
             evidence = (f"{rank_name(rank)} reports {dict(rank.start.build)}",)
             if result.target.framework == "torch" and "horovod" not in rank.start.versions:
@@ -103,11 +117,16 @@ def _no_nccl(result: JobResult) -> Finding | None:
 
 
 def _shared_gpu(result: JobResult) -> Finding | None:
+    """Find two ranks of one node on the same GPU, although the job asked for a GPU for each."""
     shape = result.shape
+    if shape.gpus < shape.ranks_per_node:
+        return None
     users: dict[tuple[object, str], Rank] = {}
-    for rank in result.ranks if shape.gpus >= shape.ranks_per_node else ():
+    for rank in result.ranks:
+        if not rank.start or not rank.start.devices:
+            continue
         node = rank.number // shape.ranks_per_node if shape.local else rank.host
-        for device in (rank.start and rank.start.devices) or ():
+        for device in rank.start.devices:
             if device.kind == "gpu" and device.uuid:
                 other = users.setdefault((node, device.uuid), rank)
                 if other is not rank:
@@ -118,6 +137,7 @@ def _shared_gpu(result: JobResult) -> Finding | None:
 
 
 def _too_few_cpus(result: JobResult) -> Finding | None:
+    """Find a rank that is bound to fewer CPUs than the job asked for."""
     asked = result.shape.cpus
     for rank in result.ranks:
         bound, present = rank.machine.get("cpus"), rank.machine.get("machine_cpus")
@@ -128,15 +148,16 @@ def _too_few_cpus(result: JobResult) -> Finding | None:
 
 
 def _slow_transport(result: JobResult) -> Finding | None:
+    """Find that NCCL joined the nodes by another network than the stack expects, or did not say by which."""
     expected = result.target.stack.expect.transport
-    if expected is None or result.shape.nodes < 2 or result.shape.local:
+    if expected is None or result.shape.nodes < 2:
         return None
     confirmed = False
     for rank in result.ranks:
         for block in file_blocks(rank.log):
             for match in _NETWORK.finditer(block):
-                network = (match[1] or match[2]).decode().strip()
-                if not _TRANSPORTS[expected].search(network):
+                network = (match[1] or match[2] or match[3]).decode().strip()
+                if not re.search(_TRANSPORTS[expected], network):
                     summary = f"NCCL used {network}, not {expected}, for {rank_name(rank)}"
                     evidence = (match[0].decode(), *_variables(rank, "NCCL_", "FI_"))
                     return Finding(Cause.SLOW_TRANSPORT, summary, evidence)
@@ -161,5 +182,6 @@ def _places(ranks: list[Rank]) -> str:
 
 
 def _variables(rank: Rank, *parts: str) -> tuple[str, ...]:
+    """Return evidence lines for the rank's environment variables whose names hold one of `parts`."""
     env: Mapping[str, str] = rank.machine.get("env") or {}
     return tuple(f"rank {rank.number} has {name}={env[name]}" for name in env if any(part in name for part in parts))

@@ -52,6 +52,15 @@ def test_a_rank_on_the_cpu_of_a_gpu_job_gets_the_reason_from_its_log(verdict, sa
         ("infiniband", "Using network IBext_v8", None),
         ("libfabric", "Using network AWS Libfabric", None),
         ("libfabric", "Channel 00/0 : 0[0] -> 1[0] [send] via NET/OFI/0/GDRDMA", None),
+        ("infiniband", "Using network NCCL RDMA Plugin v10", None),
+        ("infiniband", "Using network SPCX", None),
+        ("infiniband", "Using network gIB", None),
+        ("libfabric", "NET/OFI Selected provider is cxi\nNCCL INFO Using network Libfabric", None),
+        (
+            "libfabric",
+            "NET/OFI Selected Provider is tcp;ofi_rxm\nNCCL INFO Using network Libfabric",
+            "[slow-transport] NCCL used tcp, not libfabric, for rank 0 on n1",
+        ),
         (None, "Using network Socket", None),
         ("infiniband", "Using network Socket", "[slow-transport] NCCL used Socket, not infiniband, for rank 0 on n1"),
         ("libfabric", "Using network IB", "[slow-transport] NCCL used IB, not libfabric, for rank 0 on n1"),
@@ -63,10 +72,11 @@ def test_a_rank_on_the_cpu_of_a_gpu_job_gets_the_reason_from_its_log(verdict, sa
         ("libfabric", "", "[unknown] libfabric is expected, but NCCL did not say which network it used"),
     ],
 )
-def test_transport(verdict, expected, line, found):
+@pytest.mark.parametrize("local", [False, True])
+def test_transport(verdict, expected, line, found, local):
     start = on_gpu(build={"nccl_built": True})
     ranks = [rank_log(number, start=start, says=f"n:1:2 [0] NCCL INFO {line}") for number in (0, 1)]
-    assert verdict(*ranks, shape={"gpus": 1}, stack={"expect": {"transport": expected}}) == found
+    assert verdict(*ranks, shape={"gpus": 1, "local": local}, stack={"expect": {"transport": expected}}) == found
 
 
 @pytest.mark.parametrize(
@@ -76,6 +86,16 @@ def test_a_framework_must_show_the_expected_transport(verdict, build, cause):
     ranks = [rank_log(number, start=on_gpu(build=build)) for number in (0, 1)]
     found = verdict(*ranks, shape={"gpus": 1}, stack={"expect": {"transport": "infiniband"}})
     assert (found and found.split()[0]) == cause
+
+
+def test_local_nodes_without_gpus_need_no_fabric(verdict):
+    ranks = [rank_log(number, start=ON_CPU | {"build": {"nccl_built": False}}) for number in (0, 1)]
+    assert verdict(*ranks, shape={"local": True}, stack={"expect": {"transport": "infiniband"}}) is None
+
+
+def test_a_newer_nccl_refuses_two_ranks_on_one_gpu_in_other_words(verdict):
+    rank = rank_log(0, 1, says="NCCL WARN Multiple Ranks are using the same GPU/Partition", status=1)
+    assert verdict(rank, shape={"gpus": 1}, status=1).startswith("[bad-binding] two ranks were given the same GPU")
 
 
 def test_one_node_needs_no_fabric(verdict):

@@ -1,0 +1,36 @@
+"""Stands in for the machine's GPUs, and for the calls of libamdhip64 and libcuda that tell them apart.
+
+The machine has GPUS_PRESENT of them, or two. ROCR_VISIBLE_DEVICES or CUDA_VISIBLE_DEVICES hides some. So does
+CGROUP_GPUS, which stands for a cgroup: the workloads do not know that variable.
+"""
+
+import ctypes
+import os
+from types import SimpleNamespace
+
+VISIBLE = [str(number) for number in range(int(os.environ.get("GPUS_PRESENT", "2")))]
+for _mask in ("CGROUP_GPUS", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"):
+    if _mask in os.environ:
+        VISIBLE = [number for number in os.environ[_mask].split(",") if number in VISIBLE]
+
+
+def _answer(target, value):
+    target.value = value
+    return 0
+
+
+_LIBRARIES = {
+    "libamdhip64.so": SimpleNamespace(
+        hipDeviceGetName=lambda name, size, ordinal: 0,
+        hipDeviceGetPCIBusId=lambda address, size, ordinal: _answer(address, f"0000:c{VISIBLE[ordinal]}:00.0".encode()),
+    ),
+    "libcuda.so.1": SimpleNamespace(
+        cuInit=lambda flags: 0,
+        cuDeviceGet=lambda handle, ordinal: _answer(handle._obj, int(VISIBLE[ordinal])),
+        cuDeviceGetName=lambda name, size, handle: 0,
+        cuDeviceGetPCIBusId=lambda address, size, handle: _answer(address, f"0000:1{handle.value}:00.0".encode()),
+        cuDeviceGetUuid=lambda raw, handle: _answer(raw, bytes([handle.value + 1])),
+    ),
+}
+_load = ctypes.CDLL
+ctypes.CDLL = lambda name, *more, **options: _LIBRARIES.get(name) or _load(name, *more, **options)
