@@ -32,7 +32,7 @@ GPUS_PER_NODE = int(os.environ.get("SEATRIAL_GPUS", "0"))
 options: Dict[str, Any] = {}
 _last = {"report": 0.0}
 
-# The harness names the prefixes of the frameworks' variables.
+# The harness names the prefixes of the frameworks' variables. A resumed job of release 0.1.0 gets none.
 _PREFIXES = os.environ.get("SEATRIAL_ENV_PREFIXES", "TF XLA KERAS TORCH").split()
 _PREFIXES += ["NCCL", "RCCL", "CUDA", "CUDNN", "ROCM", "HIP", "HOROVOD", "GLOO"]
 _PREFIXES += ["OMP", "OMPI_MCA", "UCX", "FI", "MPICH", "I_MPI"]

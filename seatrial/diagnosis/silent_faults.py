@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from seatrial.causes import Cause, Finding
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.hosts import fold_hosts
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
@@ -109,8 +110,9 @@ def _no_nccl(result: JobResult) -> Finding | None:
     for rank in result.ranks:
         if rank.start and not rank.start.build.get("nccl_built", True):
             evidence = (f"{rank_name(rank)} reports {dict(rank.start.build)}",)
-            if result.target.framework == "torch" and "horovod" not in rank.start.versions:
-                return Finding(Cause.SLOW_TRANSPORT, "PyTorch was built without NCCL, which is expected", evidence)
+            if result.target.framework and "horovod" not in rank.start.versions:
+                title = FRAMEWORKS[result.target.framework].title
+                return Finding(Cause.SLOW_TRANSPORT, f"{title} was built without NCCL, which is expected", evidence)
             advice = "Rebuild Horovod with HOROVOD_GPU_OPERATIONS=NCCL and pip's --no-cache-dir."
             return Finding(Cause.HOROVOD_BUILD, "Horovod was built without NCCL, which is expected", evidence, advice)
     return None

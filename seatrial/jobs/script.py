@@ -14,6 +14,7 @@ from pathlib import Path
 import jinja2
 
 from seatrial.bundled import bundled
+from seatrial.frameworks import FRAMEWORKS
 from seatrial.jobs.job import Job
 from seatrial.jobs.launchers import horovodrun, launcher_kind, stack_launcher
 from seatrial.jobs.prepared import PreparedJob
@@ -89,6 +90,7 @@ class JobRenderer:
             node=launcher.node,
             shape=shape,
             stall=stall,
+            env_prefixes=[prefix for framework in FRAMEWORKS.values() for prefix in framework.env_prefixes],
             folder=folder,
             container=stack.container,
             command=command,

@@ -19,6 +19,7 @@ from seatrial.record import SWEEP_TESTS, CaseRecord
 from seatrial.run.case_records import one_line, with_finding
 from seatrial.run.selection import Selection, Verdict
 from seatrial.run.settings import RunSettings
+from seatrial.schedulers.registry import all_schedulers
 from seatrial.site.model import SiteError, Target, id_part
 from seatrial.sweep.driver import SweepDriver
 from seatrial.sweep.jobs import SweepJobs
@@ -40,7 +41,8 @@ class Sweep(Observer):
         self._renderer = JobRenderer(site, settings.folder)
         self._scheduler = self._renderer.schedulers[site.scheduler]
         if self._scheduler.inventory is None:
-            raise SiteError(f"a sweep needs Slurm's nodes, and site {site.name} has `scheduler: {site.scheduler}`")
+            able = " or ".join(each.title for _, each in all_schedulers() if each.inventory)
+            raise SiteError(f"a sweep needs {able}'s nodes, and site {site.name} has `scheduler: {site.scheduler}`")
         self._inventory = self._scheduler.inventory
         try:
             self._wanted = None if nodes is None else parse_hostlist(nodes, "--site-nodes")
