@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from seatrial.causes import Cause, fail
+    from seatrial.criteria import criterion, not_judged, warn
     from seatrial.fixtures import job
     from seatrial.jobs.job import Job
     from seatrial.jobs.rank_output import Metric
@@ -18,12 +19,28 @@ if TYPE_CHECKING:
     from seatrial.site.model import Target
     from seatrial.sweep.result import SweepResult
 
-__all__ = ["Cause", "Job", "JobResult", "Metric", "SweepResult", "Target", "bundled_workload", "fail", "job"]
+__all__ = [
+    "Cause",
+    "Job",
+    "JobResult",
+    "Metric",
+    "SweepResult",
+    "Target",
+    "bundled_workload",
+    "criterion",
+    "fail",
+    "job",
+    "not_judged",
+    "warn",
+]
 
 # Loaded on first use, because every pytest in the environment imports this package.
 _HOMES = {
     "Cause": "causes",
     "fail": "causes",
+    "criterion": "criteria",
+    "not_judged": "criteria",
+    "warn": "criteria",
     "Job": "jobs.job",
     "Metric": "jobs.rank_output",
     "JobResult": "jobs.result",

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, field_validator
 
 from seatrial.causes import Cause
+from seatrial.criteria import Criterion
 from seatrial.hosts import fold_hosts
 from seatrial.schedulers.registry import DEFAULT
 
@@ -129,10 +130,20 @@ class CaseRecord(Record):
     """The fault is in that node, so that draining it would help."""
     file: str = ""
     """For a test of the site's own, its file's path from the site file. Unlike `id`, it is the same from any folder."""
+    criteria: tuple[Criterion, ...] = ()
+    """What was demanded and found, or not judged."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return self.id.partition("::")[2] or self.id
+
+    @property
+    def not_judged(self) -> tuple[str, ...]:
+        """What the case leaves open, in words. A skip leaves all open, unless it is an echo."""
+        if self.outcome == "skipped":
+            return () if self.echo_of else (f"skipped: {self.summary}",)
+        return tuple(str(each) for each in self.criteria if each.state == "not judged")
 
     @property
     def is_node_type(self) -> bool:
@@ -177,10 +188,27 @@ class RunRecord(Record):
     cases: tuple[CaseRecord, ...] = ()
     fingerprints: dict[str, dict[str, str]] = {}
     """For each target."""
+    user: str = ""
+    host: str = ""
+    """Who started the run, and where."""
+    command: str = ""
+    """Its command line, without secrets."""
+    strict: bool = False
+    """Warnings, and what was not judged, made it red."""
+    resolved_site: dict[str, Any] = {}
+    """As `seatrial validate --json` prints it. The history's copy of a record leaves it out."""
+    not_judged: tuple[str, ...] = ()
+    """What the site declares and no case of this run judges. Each case has its own list too."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def trial(self) -> bool:
         return bool(self.overrides)
+
+    @property
+    def has_reservations(self) -> bool:
+        """Whether anything was warned of or not judged."""
+        return bool(self.not_judged or self.warnings) or any(case.not_judged or case.warnings for case in self.cases)
 
     @property
     def green(self) -> bool:

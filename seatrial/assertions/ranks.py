@@ -6,8 +6,10 @@ import math
 from collections.abc import Sequence
 
 from seatrial.causes import Cause, fail
+from seatrial.criteria import criterion
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
+from seatrial.text import counted
 
 
 def assert_alike(result: JobResult, what: str, values: Sequence[object], cause: Cause) -> None:
@@ -37,6 +39,7 @@ def assert_collectives(result: JobResult) -> None:
         if wrong:
             where = _named([rank for rank, _ in wrong])
             fail(Cause.WRONG_RESULT, f"{name} gave {_listed(wrong[0][1])} on {where}, and not {_listed(right)}")
+        criterion(name, f"exactly {_listed(right)} on every rank", f"that on {counted(world, 'rank')}")
 
 
 def assert_trained_together(result: JobResult) -> None:
@@ -51,6 +54,10 @@ def assert_trained_together(result: JobResult) -> None:
         if not math.isfinite(loss):
             fail(Cause.NOT_CONVERGED, f"the loss is {loss} on {_named([rank])}")
     assert_alike(result, "their trained weights", result.facts("weights"), Cause.WRONG_RESULT)
+    criterion("replicas", str(expected), expected)
+    criterion("loss", "a finite number on every rank", f"{result.facts('loss')[0]:.4g} on the first")
+    if len(result.ranks) > 1:
+        criterion("trained weights", "the same on every rank", f"digest {result.facts('weights')[0]} on all")
 
 
 def _named(ranks: Sequence[Rank]) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import collecting, criterion
 from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_without_gpu, silent_fallback
 from seatrial.jobs.result import JobResult
 from seatrial.logs import printable
 from seatrial.schedulers.log_lines import has_kill_line
 from seatrial.schedulers.protocol import Ending
 from seatrial.site.model import SiteSignature
+from seatrial.text import counted
 
 MAX_SUMMARY = 400
 MAX_EVIDENCE = 6000
@@ -23,12 +25,18 @@ def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Fin
         # Imported late: a healthy job is judged without the signatures.
         from seatrial.diagnosis.failures import explain_failure
 
-        return _capped(explain_failure(result, signatures))
+        # Explaining a failure tries rules on parts of the job, which proves nothing.
+        with collecting():
+            return _capped(explain_failure(result, signatures))
+    whole = "a whole result" if result.shape.records else "exit status 0"
+    ranks = counted(len(result.ranks), "rank")
+    criterion("the job", f"a clean end, with {whole} from every rank", f"that from {ranks}")
     finding = misplaced_ranks(result) or rank_without_gpu(result) or silent_fallback(result)
     if finding is not None and finding.cause is Cause.GPU_NOT_VISIBLE:
         from seatrial.diagnosis.failures import explain_missing_gpu
 
-        finding = explain_missing_gpu(result, finding, signatures)
+        with collecting():
+            finding = explain_missing_gpu(result, finding, signatures)
     return finding and _capped(finding)
 
 

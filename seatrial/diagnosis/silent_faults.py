@@ -7,11 +7,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import criterion
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.hosts import fold_hosts
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
 from seatrial.logs import file_blocks
+from seatrial.text import counted
 
 # The libfabric plugin keeps its name when it runs over TCP: only its provider shows that.
 _NETWORK = re.compile(
@@ -42,6 +44,10 @@ def misplaced_ranks(result: JobResult) -> Finding | None:
     if placed and len(hosts) != shape.nodes:
         summary = f"the ranks ran on {len(hosts)} host(s), {fold_hosts(hosts)}, not on {shape.nodes}"
         return Finding(Cause.MPI_LAUNCH, summary, evidence)
+    if len(started) > 1:
+        criterion("the ranks", f"one world of {shape.ranks}", f"ranks 0 to {len(started) - 1} in it")
+    if placed and shape.nodes > 1:
+        criterion("the nodes", counted(shape.nodes, "host"), fold_hosts(hosts))
     return None
 
 
@@ -54,6 +60,8 @@ def rank_without_gpu(result: JobResult) -> Finding | None:
         if devices is not None and (not devices or any(device.kind != "gpu" for device in devices)):
             evidence = _variables(rank, "VISIBLE_DEVICES")
             return Finding(Cause.GPU_NOT_VISIBLE, f"{rank_name(rank)} computed on the CPU, not on a GPU", evidence)
+    if names := {device.name or "a GPU" for rank in result.ranks if rank.start for device in rank.start.devices or ()}:
+        criterion("the device", "every rank computes on a GPU", ", ".join(sorted(names)))
     return None
 
 
@@ -115,6 +123,8 @@ def _no_nccl(result: JobResult) -> Finding | None:
                 return Finding(Cause.SLOW_TRANSPORT, f"{title} was built without NCCL, which is expected", evidence)
             advice = "Rebuild Horovod with HOROVOD_GPU_OPERATIONS=NCCL and pip's --no-cache-dir."
             return Finding(Cause.HOROVOD_BUILD, "Horovod was built without NCCL, which is expected", evidence, advice)
+    if told := [rank.start.build for rank in result.ranks if rank.start and "nccl_built" in rank.start.build]:
+        criterion("expect.nccl", "a build with NCCL or RCCL", f"version {told[0].get('nccl', 'unknown')}")
     return None
 
 
@@ -135,6 +145,8 @@ def _shared_gpu(result: JobResult) -> Finding | None:
                     summary = f"ranks {other.number} and {rank.number} share GPU {device.uuid} on {rank.node}"
                     evidence = (*_variables(other, "VISIBLE_DEVICES"), *_variables(rank, "VISIBLE_DEVICES"))
                     return Finding(Cause.BAD_BINDING, summary, evidence)
+    if len(users) > 1:
+        criterion("the GPUs", "no two ranks share one", f"{len(users)} different GPUs")
     return None
 
 
@@ -146,6 +158,10 @@ def _too_few_cpus(result: JobResult) -> Finding | None:
         if asked and isinstance(bound, int) and bound < min(asked, present or asked):
             summary = f"{rank_name(rank)} may use {bound} CPU(s), but {asked} were asked for"
             return Finding(Cause.BAD_BINDING, summary, (f"the node has {present} CPUs",))
+    if asked and (
+        bounds := [rank.machine["cpus"] for rank in result.ranks if isinstance(rank.machine.get("cpus"), int)]
+    ):
+        criterion("CPUs", f"{asked} for each rank, or all of the node's", f"at least {min(bounds)}")
     return None
 
 
@@ -154,7 +170,7 @@ def _slow_transport(result: JobResult) -> Finding | None:
     expected = result.target.stack.expect.transport
     if expected is None or result.shape.nodes < 2:
         return None
-    confirmed = False
+    confirmed = ""
     for rank in result.ranks:
         for block in file_blocks(rank.log):
             for match in _NETWORK.finditer(block):
@@ -163,7 +179,9 @@ def _slow_transport(result: JobResult) -> Finding | None:
                     summary = f"NCCL used {network}, not {expected}, for {rank_name(rank)}"
                     evidence = (match[0].decode(), *_variables(rank, "NCCL_", "FI_"))
                     return Finding(Cause.SLOW_TRANSPORT, summary, evidence)
-                confirmed = True
+                confirmed = network
+    if confirmed:
+        criterion("expect.transport", expected, confirmed)
     # A workload that describes no framework's build may have no use for NCCL.
     builds = [rank.start.build for rank in result.ranks if rank.start and rank.start.devices and rank.start.build]
     if confirmed or not result.shape.gpus or not builds:

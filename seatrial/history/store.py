@@ -87,7 +87,7 @@ class History:
         brief: dict[str, tuple[()]] = {"jobs": (), "metrics": ()}
         cases = tuple(case.model_copy(update=brief) if case.node and not case.red else case for case in cases)
         folder = make_folder(self._trials if record.trial else self.folder)
-        write_record(folder / f"{record.id}.json", record.model_copy(update={"cases": cases}))
+        write_record(folder / f"{record.id}.json", record.model_copy(update={"cases": cases, "resolved_site": {}}))
 
     def newest_first(self, *, trials: bool = False) -> Iterator[RunRecord]:
         """Reads a record only when it is asked for."""

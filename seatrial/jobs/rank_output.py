@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from seatrial.causes import Cause, fail
+from seatrial.criteria import criterion, not_judged
 from seatrial.logs import tagged_lines
 
 TAG = "@seatrial "
@@ -40,32 +42,37 @@ class Metric:
     def assert_at_least(self, floor: float | None, cause: Cause | str | None = None) -> None:
         """Fail below the floor. With None there is no floor, but the value must still be a number."""
         __tracebackhide__ = True
-        for metric in self._judged(cause):
-            if floor is not None and not metric.value >= floor:
-                fail(cause or self._cause, f"{metric}, below the minimum of {self._amount(floor)}")
+        self._assert_bound(floor, cause, "at least", "below the minimum", operator.ge)
 
     def assert_at_most(self, ceiling: float | None, cause: Cause | str | None = None) -> None:
         """Fail above the ceiling. With None there is no ceiling, but the value must still be a number."""
         __tracebackhide__ = True
-        for metric in self._judged(cause):
-            if ceiling is not None and not metric.value <= ceiling:
-                fail(cause or self._cause, f"{metric}, above the maximum of {self._amount(ceiling)}")
+        self._assert_bound(ceiling, cause, "at most", "above the maximum", operator.le)
 
-    def _judged(self, cause: Cause | str | None) -> list[Metric]:
-        """The finite values that a bound applies to. Only a bound on slowness forgives one that was set aside."""
+    def _assert_bound(
+        self,
+        bound: float | None,
+        cause: Cause | str | None,
+        side: str,
+        past: str,
+        holds: Callable[[float, float], bool],
+    ) -> None:
         __tracebackhide__ = True
-        metrics = [self]
-        if self.set_aside is not None and (cause or self._cause) not in (Cause.TOO_SLOW, Cause.POOR_SCALING):
-            metrics.append(replace(self, value=self.set_aside))
-        for metric in metrics:
-            metric._assert_finite(cause)
-        return metrics
-
-    def _assert_finite(self, cause: Cause | str | None) -> None:
-        __tracebackhide__ = True
-        if not math.isfinite(self.value):
-            diverged = self._cause is Cause.NOT_CONVERGED
-            fail(cause or (self._cause if diverged else Cause.WRONG_RESULT), f"{self.name} is {self.value}")
+        on_slowness = (cause or self._cause) in (Cause.TOO_SLOW, Cause.POOR_SCALING)
+        # Only a bound on slowness forgives a value that was set aside.
+        values = [self.value] if self.set_aside is None or on_slowness else [self.value, self.set_aside]
+        for value in values:
+            found = self._amount(value)
+            if not math.isfinite(value):
+                criterion(self.name, "a finite number", found, met=False)
+                diverged = self._cause is Cause.NOT_CONVERGED
+                fail(cause or (self._cause if diverged else Cause.WRONG_RESULT), f"{self.name} is {value}")
+            elif bound is None and on_slowness:
+                not_judged(self.name, "it has no bound", found)
+            elif bound is None:
+                criterion(self.name, "a finite number", found)
+            elif not criterion(self.name, f"{side} {self._amount(bound)}", found, holds(value, bound)):
+                fail(cause or self._cause, f"{self.name} is {found}, {past} of {self._amount(bound)}")
 
     @property
     def _cause(self) -> Cause:

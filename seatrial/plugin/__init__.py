@@ -17,6 +17,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--site-sweep", action="store_true", help="Also test each node, and pairs of nodes.")
     add("--site-nodes", metavar="HOSTLIST", help="Sweep only these nodes.")
     add("--site-nightly", action="store_true", help="Submit nothing if the last run with this option is still going.")
+    add("--site-strict", action="store_true", help="Exit 1 for a warning, and for anything that was not judged.")
     add("--site-html", metavar="PATH", help="Write a second copy of report.html.")
 
 
@@ -33,5 +34,6 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 _NEED_A_SITE = tuple(
-    f"--site-{name}" for name in ("set", "stack", "swap", "plan", "dir", "resume", "sweep", "nodes", "nightly", "html")
+    f"--site-{name}"
+    for name in ("set", "stack", "swap", "plan", "dir", "resume", "sweep", "nodes", "nightly", "strict", "html")
 )

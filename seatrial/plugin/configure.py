@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import shlex
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -138,6 +139,8 @@ def _settings(config: pytest.Config) -> RunSettings:
         tuple(overrides),
         resume=option.site_resume,
         nightly=option.site_nightly,
+        strict=option.site_strict,
+        typed=shlex.join(["pytest", *map(str, config.invocation_params.args)]),
         link_latest=option.site_dir is None and not option.site_resume,
         junit_copy=junit_copy,
         html_copy=html_copy,

@@ -42,7 +42,7 @@ def junit_xml(record: RunRecord) -> str:
     counts = Counter(case.outcome for case in record.cases)
     evidence = min(_MAX_EVIDENCE, _ALL_EVIDENCE // max(1, counts["failure"] + counts["error"]))
     about = {"site": record.site, "run_id": record.id, "scheduler": record.scheduler, "folder": record.folder}
-    suite.append(_properties([*about.items(), *(("note", note) for note in record.notes)]))
+    suite.append(_properties([*about.items(), *(("note", note) for note in record.notes), *_reservations(record)]))
     for case in record.cases:
         suite.append(_case(case, evidence))
     report = junitparser.JUnitXml("seatrial")
@@ -64,18 +64,29 @@ def _case(case: CaseRecord, evidence: int) -> junitparser.TestCase:
     own = {"cause": case.cause and case.cause.value, "job_id": job.id, "nodes": fold_hosts(job.nodes)}
     metrics = [(metric.name, "nan" if metric.value is None else str(metric.value)) for metric in case.metrics]
     properties = [(key, value) for key, value in own.items() if value]
-    properties += [(f"metric.{key}" if key in own else key, value) for key, value in metrics]
+    taken = (*own, "not_judged", "warnings")
+    properties += [(f"metric.{key}" if key in taken else key, value) for key, value in metrics]
+    properties += _reservations(case)
     if properties:
         element.append(_properties(properties))
+    out = [f"{each.state}: {each}" for each in case.criteria] + [f"warning: {text}" for text in case.warnings]
     if case.outcome == "passed":
-        if details := _details(case):
-            element.system_out = printable("\n".join(details))
+        out += _details(case)
+    if out:
+        element.system_out = printable("\n".join(out))
+    if case.outcome == "passed":
         return element
     kind = {"failure": junitparser.Failure, "error": junitparser.Error, "skipped": junitparser.Skipped}[case.outcome]
     result = kind(printable(case.message), case.cause.value if case.cause else None)
     result.text = case_text(case, evidence) if case.red else printable("\n".join([case.message, *_details(case)]))
     element.append(result)
     return element
+
+
+def _reservations(owner: RunRecord | CaseRecord) -> list[tuple[str, str]]:
+    """The properties `not_judged` and `warnings`, each only if it has something."""
+    lists = {"not_judged": owner.not_judged, "warnings": owner.warnings}
+    return [(name, "; ".join(texts)) for name, texts in lists.items() if texts]
 
 
 def _properties(pairs: list[tuple[str, str]]) -> junitparser.Properties:

@@ -47,7 +47,7 @@ def finish_record(
     site, notes = settings.site, list(record.notes)
 
     def as_it_stands() -> RunRecord:
-        return record.model_copy(update={"notes": tuple(notes), "status": exit_status(record.cases, circumstances)})
+        return record.model_copy(update={"notes": tuple(notes), "status": exit_status(record, circumstances)})
 
     seen = {target: with_modulefile_digests(merge(parts)) for target, parts in fingerprints.items() if parts}
     record = record.model_copy(update={"fingerprints": seen})

@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import collecting, criterion
 from seatrial.history.regression import confirm, interrupted_remeasurement, regression, remarks
 from seatrial.jobs.result import JobResult
 from seatrial.record import CaseRecord, JobRecord, MetricRecord
+from seatrial.run.case_criteria import with_evidence, with_speed_criteria
 from seatrial.run.case_records import job_record, metric_record, one_line, with_finding
 from seatrial.run.results import JudgedJob
 from seatrial.run.selection import REFERENCE, SelectedTest, Verdict, work_prefix
@@ -61,7 +63,7 @@ def judge_test(run: JudgingRun, settings: RunSettings, test: SelectedTest, body:
         # Two tests of several jobs could each be taken for the other's echo.
         blamed = next(iter(jobs))
     if jobs and any(metric.better for metric in case.metrics):
-        case = _judge_own_speeds(run, test, case, body)
+        case = with_speed_criteria(_judge_own_speeds(run, test, case, body))
     # A slow speed of a job may be left to another of the job's tests. Any other is this test's to report.
     others = {speed.name for job in jobs.values() for speed in job.speeds if speed.regressed}
     others -= {name for result in results.values() for name in result.names_read}
@@ -82,8 +84,15 @@ def _run_body(
     # A job that failed comes first, as the first is the one that the message names.
     jobs = dict(sorted(jobs.items(), key=lambda item: item[1].finding is None))
     results = {name: _unused(job.result) for name, job in jobs.items()}
-    outcome = body(results, next((job.finding for job in jobs.values()), None))
-    case = _with_jobs(blank, jobs, results)
+    with collecting() as evidence:
+        outcome = body(results, next((job.finding for job in jobs.values()), None))
+        if outcome.finding is None and outcome.skipped is None:
+            # A test that goes on past a failed assertion, as to try another, has not demanded that one.
+            evidence.criteria = [each for each in evidence.criteria if each.state != "failed"]
+            if not evidence.criteria:
+                criterion("the test", "every assertion holds", "none failed")
+    of_jobs = [job.evidence for name, job in jobs.items() if name != REFERENCE]
+    case = with_evidence(_with_jobs(blank, jobs, results), [*of_jobs, evidence])
     if outcome.finding:
         return with_finding(case, outcome.finding), results, outcome
     if outcome.skipped is not None:
@@ -169,8 +178,12 @@ def _judge_own_speeds(run: JudgingRun, test: SelectedTest, case: CaseRecord, bod
         case = case.model_copy(update={"metrics": tuple(new if new.name in own else old for new, old in judged)})
     if case.outcome != "passed":
         return case
-    if not_finite := [metric.name for metric in case.metrics if metric.better and metric.value is None]:
-        return with_finding(case, Finding(Cause.WRONG_RESULT, f"the speed {not_finite[0]} is not a finite number"))
+    for speed in case.metrics:
+        if speed.better and speed.value is None:
+            return with_finding(case, Finding(Cause.WRONG_RESULT, f"the speed {speed.name} is not a finite number"))
+        # Once it was the baseline, nothing could fall below it.
+        if speed.better == "higher" and speed.value == 0:
+            return with_finding(case, Finding(Cause.WRONG_RESULT, f"the speed {speed.name} is 0"))
     tries = [case]
 
     def measure_again() -> tuple[MetricRecord, ...]:

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from seatrial.assertions.scripts import direction_of, printed_metrics
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import Evidence, collecting
 from seatrial.diagnosis.diagnose import diagnose
 from seatrial.dispatch.dispatcher import Dispatcher
 from seatrial.dispatch.runner import JobRunner, Observer
@@ -47,6 +48,8 @@ class JudgedJob:
     reported: tuple[Metric, ...] = ()
     """The speeds of the last measurement, as it gave them."""
     work: dict[str, str] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=Evidence)
+    """What the rules for every job found."""
 
 
 @dataclass(frozen=True)
@@ -147,13 +150,14 @@ class Results(Observer):
     def _judge(self, measuring: _Measuring, attempts: Sequence[Attempt]) -> JudgedJob:
         request, before = measuring.request, measuring.before
         result = read_result(self._settings.folder, request.key, measuring.shape, request.target, attempts)
-        finding = diagnose(result, self._settings.site.signatures)
+        with collecting() as evidence:
+            finding = diagnose(result, self._settings.site.signatures)
         self._note_fingerprint(request, result)
         work = work_of(request.job, result.shape)
         reported = _speeds_of(request, result) if finding is None and request.recorded_in else ()
         if before is None:
             speeds = tuple(self._with_baseline(speed, request, work) for speed in reported)
-            return JudgedJob(result, finding, (), speeds, reported, work)
+            return JudgedJob(result, finding, (), speeds, reported, work, evidence)
         speeds = with_new_values(before.speeds, [metric_record(speed) for speed in reported])
         finding = finding and interrupted_remeasurement(finding, speeds)
         standing = {speed.name: speed.value for speed in speeds if speed.value is not None}
@@ -163,7 +167,7 @@ class Results(Observer):
             for speed in reported
             if standing.get(speed.name, speed.value) != speed.value
         }
-        return JudgedJob(_with_speeds(result, differing), finding, discarded, speeds, reported, work)
+        return JudgedJob(_with_speeds(result, differing), finding, discarded, speeds, reported, work, evidence)
 
     def _is_worth_repeating(self, judged: JudgedJob) -> bool:
         slow = any(speed.regressed for speed in judged.speeds)

@@ -8,11 +8,14 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
+from functools import cached_property
 from importlib.metadata import version
+from typing import Any
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.cleanup import leftover_warnings
 from seatrial.dispatch.runner import JobRunner, Observer
+from seatrial.environment import user_name
 from seatrial.files import state_home
 from seatrial.history.regression import with_baselines
 from seatrial.jobs.prepared import PreparedJob
@@ -22,6 +25,7 @@ from seatrial.record import CaseRecord, JobRecord, MetricRecord, RunRecord
 from seatrial.reports.headline import LOCAL_NODES
 from seatrial.run.budget import refuse_over_budget
 from seatrial.run.case_records import with_finding
+from seatrial.run.declared import left_unjudged
 from seatrial.run.finish import finish_record, write_first_record
 from seatrial.run.nightly_guard import obstacle
 from seatrial.run.results import JudgedJob, Results
@@ -30,6 +34,7 @@ from seatrial.run.settings import RunSettings
 from seatrial.run.signals import handling_signals
 from seatrial.run.status import GREEN, INTERRUPTED, Circumstances
 from seatrial.run.verdicts import Verdicts
+from seatrial.site.show import as_data, without_secrets
 
 _INSIST_SECONDS = 10.0
 """A signal this long after the first also breaks out of the caller's own code."""
@@ -196,6 +201,7 @@ class Run:
     def _record(self, why_unjudged: Finding) -> RunRecord:
         site = self._settings.site
         local = self._renderer.schedulers[site.scheduler].on_this_machine
+        cases = self._verdicts.cases(lambda test: self._unjudged(test, why_unjudged))
         return RunRecord(
             id=self._claim.id,
             site=site.name,
@@ -207,8 +213,18 @@ class Run:
             overrides=self._settings.overrides,
             partial=self._selection is None or self._selection.partial,
             notes=(*self.notes, LOCAL_NODES) if local else tuple(self.notes),
-            cases=self._verdicts.cases(lambda test: self._unjudged(test, why_unjudged)),
+            cases=cases,
+            user=user_name(),
+            host=self._claim.host,
+            command=without_secrets(self._settings.typed),
+            strict=self._settings.strict,
+            resolved_site=self._resolved_site,
+            not_judged=() if self._selection is None else tuple(left_unjudged(site, cases, self._selection.partial)),
         )
+
+    @cached_property
+    def _resolved_site(self) -> dict[str, Any]:
+        return as_data(self._settings.site)
 
     def _unjudged(self, test: SelectedTest, why: Finding) -> CaseRecord:
         case, key = test.case, next(iter(test.jobs.values()), "")

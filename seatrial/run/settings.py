@@ -21,6 +21,9 @@ class RunSettings:
     """The --site-set and --site-swap options, whole."""
     resume: bool = False
     nightly: bool = False
+    strict: bool = False
+    typed: str = ""
+    """The command line that started the run."""
     link_latest: bool = False
     recorded: bool = True
     """False for a run that only wants its jobs' results, and leaves no record, report or history."""

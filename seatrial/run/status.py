@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from seatrial.record import CaseRecord
+from seatrial.record import RunRecord
 
 GREEN, RED, INTERRUPTED, NOTHING_CHECKED = 0, 1, 2, 5
 """As pytest has them."""
@@ -25,8 +24,8 @@ class Circumstances:
     report_lost: bool = False
 
 
-def exit_status(cases: Sequence[CaseRecord], circumstances: Circumstances) -> int:
-    callers = circumstances.callers_status
+def exit_status(record: RunRecord, circumstances: Circumstances) -> int:
+    cases, callers = record.cases, circumstances.callers_status
     if circumstances.signalled:
         return INTERRUPTED
     # xdist calls a stop by -x an interruption.
@@ -38,4 +37,6 @@ def exit_status(cases: Sequence[CaseRecord], circumstances: Circumstances) -> in
         return RED
     if not any(case.outcome == "passed" for case in cases):
         return NOTHING_CHECKED
+    if record.strict and record.has_reservations:
+        return RED
     return RED if circumstances.jobs_left or circumstances.history_lost or circumstances.report_lost else GREEN

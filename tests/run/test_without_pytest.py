@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from seatrial.record import CaseRecord
+from seatrial.record import CaseRecord, RunRecord
 from seatrial.run.status import Circumstances, exit_status
 from tests.faults.staging import scripts
 from tests.support.outcome import read_junit
@@ -63,4 +63,5 @@ def test_a_program_submits_judges_and_reports(admin, line, status, outcome):
 )
 def test_the_exit_status(outcomes, circumstances, status):
     cases = [CaseRecord(id=outcome, outcome=outcome) for outcome in outcomes.split()]
-    assert exit_status(cases, Circumstances(**circumstances)) == status
+    record = RunRecord(id="1", site="mine", started="2026-01-01T00:00:00Z", cases=cases)
+    assert exit_status(record, Circumstances(**circumstances)) == status
