@@ -209,3 +209,8 @@ def test_for_a_user_a_cluster_test_skips_with_the_reason_but_not_in_ci(admin, as
     done = admin.start(*as_a_user, admin.bin / "pytest", *options, cwd=ROOT, env={"CI": ci}).wait().expect(status)
     assert "the practice cluster takes root" in done.stdout
     assert count in done.stdout
+
+
+def test_the_fresh_systems_get_just_the_packages_that_the_readme_names():
+    installed = re.search(r"readme_packages=\((.*)\)", (ROOT / "tools/demo-in-chroot").read_text())[1]
+    assert f"`apt install {installed}`" in (ROOT / "README.md").read_text()
