@@ -36,6 +36,8 @@ class Evidence:
 
     criteria: list[Criterion] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    unmet: list[Criterion] = field(default_factory=list)
+    """Those that failed without an exception being raised for them."""
 
 
 _current: ContextVar[Evidence | None] = ContextVar("seatrial_evidence", default=None)
@@ -53,7 +55,14 @@ def collecting() -> Iterator[Evidence]:
 
 
 def criterion(subject: str, demanded: str, found: object, met: bool = True) -> bool:
-    """Note what was demanded of something and what was found, and return `met`. If it is false, fail the check too."""
+    """Note what was demanded of something and what was found, and return `met`. If it is false, the check fails."""
+    if not asserted(subject, demanded, found, met) and (evidence := _current.get()) is not None:
+        evidence.unmet.append(evidence.criteria[-1])
+    return met
+
+
+def asserted(subject: str, demanded: str, found: object, met: bool) -> bool:
+    """The same for an assertion, which goes on to raise its own failure. A test may catch that."""
     _note(Criterion(_short(subject), _short(demanded), _short(found), "met" if met else "failed"))
     return met
 

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from seatrial.assertions.ranks import assert_alike
 from seatrial.causes import Cause, Finding, NotReported, fail
-from seatrial.criteria import criterion
+from seatrial.criteria import asserted
 from seatrial.jobs.result import JobResult
 
 
@@ -42,7 +42,7 @@ def assert_versions(result: JobResult) -> None:
         found = starts[0].versions.get(name)
         if found is None:
             fail(Cause.PYTHON_PACKAGE_MISSING, f"{name} was not imported")
-        if not criterion(name, f"version {wanted}, by {source}", found or "no version", satisfies(found, wanted)):
+        if not asserted(name, f"version {wanted}, by {source}", found or "no version", satisfies(found, wanted)):
             problems.append(f"{name} {f'is {found}' if found else 'tells no version'}, but {source} says {wanted}")
             paths.append(f"{name} was imported from {starts[0].paths.get(name, 'an unknown place')}")
     if problems:

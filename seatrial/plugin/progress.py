@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
@@ -14,6 +14,7 @@ from seatrial.dispatch.dispatcher import Dispatcher
 from seatrial.dispatch.runner import Observer
 from seatrial.dispatch.state import Allocation
 from seatrial.plugin.progress_text import change_line, table_lines
+from seatrial.plugin.pytest_internals import only_whole_lines
 
 _REDRAW_SECONDS = 0.5
 
@@ -27,9 +28,7 @@ class ProgressDisplay(Observer):
         self._terminal = os.isatty(self._out) and os.environ.get("TERM") != "dumb" and not os.environ.get("CI")
         self._lock = threading.RLock()
         self._column = 0
-        """Where pytest has left the cursor."""
-        self._width = 0
-        """Where pytest believes it is: it does not know of our lines."""
+        """Where pytest has left the cursor, on a terminal."""
         self._rows = 0
         """Of the table below it."""
         self._drawn = 0.0
@@ -70,13 +69,15 @@ class ProgressDisplay(Observer):
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        try:
-            return (yield)
-        finally:
-            with self._lock:
-                self._erase()
-                self._flush()
-                self._running = False
+        whole_lines = nullcontext() if self._terminal or self._quiet else only_whole_lines(self._config)
+        with whole_lines:
+            try:
+                return (yield)
+            finally:
+                with self._lock:
+                    self._erase()
+                    self._flush()
+                    self._running = False
 
     def _make_way(self) -> Generator[None, None, None]:
         with self._lock:
@@ -87,14 +88,11 @@ class ProgressDisplay(Observer):
                 writer = self._config.get_terminal_writer()
                 with suppress(OSError):
                     writer.flush()
-                width = writer.width_of_current_line
-                self._column = width if self._terminal or width != self._width else self._column
-                self._width = width
+                self._column = writer.width_of_current_line
 
     def _flush(self) -> None:
-        if self._held:
-            self._write(("\n" if self._column else "") + "".join(f"{line}\n" for line in self._held))
-            self._column, self._held = 0, []
+        self._write("".join(f"{line}\n" for line in self._held))
+        self._held = []
 
     def _erase(self) -> None:
         if self._rows:

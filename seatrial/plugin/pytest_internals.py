@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO, cast
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -40,3 +40,30 @@ def undo_deselection(config: pytest.Config, items: set[pytest.Item]) -> None:
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is not None and "deselected" in reporter.stats:
         reporter.stats["deselected"] = [item for item in reporter.stats["deselected"] if item not in items]
+
+
+@contextmanager
+def only_whole_lines(config: pytest.Config) -> Iterator[None]:
+    """Hold back each line of pytest's progress until it is complete, so that other lines cannot break into it."""
+    writer = config.get_terminal_writer()
+    stream = writer._file
+    lines = _WholeLines(stream)
+    writer._file = cast(TextIO, lines)
+    try:
+        yield
+    finally:
+        writer._file = stream
+        writer.write_raw(lines.rest)
+
+
+class _WholeLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self.rest = stream, ""
+
+    def write(self, text: str) -> None:
+        whole, newline, rest = (self.rest + text).rpartition("\n")
+        self._stream.write(whole + newline)
+        self.rest = rest
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

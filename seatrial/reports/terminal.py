@@ -1,4 +1,4 @@
-"""The summary that closes a run: one entry for each root cause, with the checks that it took down."""
+"""The summary that closes a run. A red one has an entry for each root cause, with the checks that it took down."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ import textwrap
 from seatrial.record import CaseRecord, RunRecord
 from seatrial.reports.nodes import sweep_summary
 from seatrial.reports.root_causes import root_causes
+from seatrial.reports.terminal_proof import proof_lines, reservation_lines
 
 _LISTED = 12
 
 
-def summary(record: RunRecord) -> list[str]:
-    """Write the summary as plain lines. There are none if nothing is red and nothing was swept."""
-    entries = [*(_entry(root.cases, root.echoes) for root in root_causes(record)), sweep_summary(record)]
+def summary(record: RunRecord, width: int = 110) -> list[str]:
+    """Write the summary as plain lines: the root causes, or what was proved. Then what was left open."""
+    causes = [_entry(root.cases, root.echoes) for root in root_causes(record)]
+    entries = [*(causes or [proof_lines(record, width)]), sweep_summary(record), *reservation_lines(record, width)]
+    if record.strict and record.has_reservations and not causes:
+        entries.append(["With --site-strict, this run is red because of the above."])
     return [line for entry in entries if entry for line in ("", *entry)][1:]
 
 

@@ -36,4 +36,6 @@ def _of_speed(speed: MetricRecord, bounded: bool) -> Iterator[Criterion]:
         )
         yield Criterion(speed.name, demanded, found, "failed" if speed.regressed else "met")
     elif not bounded:
-        yield Criterion(speed.name, f"it has no bound, and {standing(speed) or 'no baseline'}", found, "not judged")
+        yield Criterion(
+            speed.name, f"no bound is set, and {standing(speed) or 'there is no baseline'}", found, "not judged"
+        )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from seatrial.causes import Cause, Finding
-from seatrial.criteria import collecting, criterion
+from seatrial.criteria import Evidence, collecting, criterion
 from seatrial.history.regression import confirm, interrupted_remeasurement, regression, remarks
 from seatrial.jobs.result import JobResult
 from seatrial.record import CaseRecord, JobRecord, MetricRecord
@@ -84,13 +84,7 @@ def _run_body(
     # A job that failed comes first, as the first is the one that the message names.
     jobs = dict(sorted(jobs.items(), key=lambda item: item[1].finding is None))
     results = {name: _unused(job.result) for name, job in jobs.items()}
-    with collecting() as evidence:
-        outcome = body(results, next((job.finding for job in jobs.values()), None))
-        if outcome.finding is None and outcome.skipped is None:
-            # A test that goes on past a failed assertion, as to try another, has not demanded that one.
-            evidence.criteria = [each for each in evidence.criteria if each.state != "failed"]
-            if not evidence.criteria:
-                criterion("the test", "every assertion holds", "none failed")
+    outcome, evidence = _call(body, results, next((job.finding for job in jobs.values()), None))
     of_jobs = [job.evidence for name, job in jobs.items() if name != REFERENCE]
     case = with_evidence(_with_jobs(blank, jobs, results), [*of_jobs, evidence])
     if outcome.finding:
@@ -98,6 +92,20 @@ def _run_body(
     if outcome.skipped is not None:
         return case.model_copy(update={"outcome": "skipped", "summary": one_line(outcome.skipped)}), results, outcome
     return case.model_copy(update={"outcome": "passed"}), results, outcome
+
+
+def _call(body: Body, results: Mapping[str, JobResult], failure: Finding | None) -> tuple[BodyOutcome, Evidence]:
+    """Run the test once, and gather the criteria that it notes."""
+    with collecting() as evidence:
+        outcome = body(results, failure)
+        if outcome.finding is None and evidence.unmet:
+            outcome = BodyOutcome(Finding(Cause.WRONG_RESULT, str(evidence.unmet[0])), is_verdict=True)
+        elif outcome.finding is None and outcome.skipped is None:
+            # A test that goes on past a failed assertion, as to try another, has not demanded that one.
+            evidence.criteria = [each for each in evidence.criteria if each.state != "failed"]
+            if not evidence.criteria:
+                criterion("the test", "every assertion holds", "none failed")
+    return outcome, evidence
 
 
 def _with_jobs(case: CaseRecord, jobs: Mapping[str, JudgedJob], results: Mapping[str, JobResult]) -> CaseRecord:
@@ -137,7 +145,8 @@ def _wrong_in_earlier_attempts(jobs: Mapping[str, JudgedJob], body: Body) -> Ite
     """A wrong result is never retried into a pass. Yields the fixture's name with each finding."""
 
     def run_on(name: str, result: JobResult) -> BodyOutcome:
-        return body({each: _unused(result if each == name else job.result) for each, job in jobs.items()}, None)
+        results = {each: _unused(result if each == name else job.result) for each, job in jobs.items()}
+        return _call(body, results, None)[0]
 
     for name, job in jobs.items():
         for measurement in (*job.discarded, job.result):

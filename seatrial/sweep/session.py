@@ -170,7 +170,7 @@ class Sweep(Observer):
 
     def _case(self, blank: CaseRecord, target: Target, verdict: NodeVerdict) -> CaseRecord:
         update = {"jobs": verdict.jobs, "metrics": verdict.metrics, "notes": verdict.notes, "suspect": verdict.suspect}
-        case = blank.model_copy(update={**update, "outcome": "passed"})
+        case = blank.model_copy(update={**update, "outcome": "passed", "criteria": verdict.criteria})
         if verdict.skipped:
             cause, echo_of = verdict.finding and verdict.finding.cause, _case_id(target) if verdict.echo else None
             skip = {"outcome": "skipped", "summary": one_line(verdict.skipped), "cause": cause, "echo_of": echo_of}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import Criterion
 from seatrial.history.peers import MIN_PEERS
 from seatrial.hosts import fold_hosts
 from seatrial.record import JobRecord, MetricRecord
@@ -35,6 +36,7 @@ class NodeVerdict:
     jobs: tuple[JobRecord, ...] = ()
     metrics: tuple[MetricRecord, ...] = ()
     notes: tuple[str, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class _GroupJudge:
         root = root or self._sweep.stopped or self._shortfall()
         nodes = {node.name: self._node(node, root) for node in self._sweep.nodes}
         jobs = (measurement.job,) if measurement and measurement.job else ()
-        return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes())), nodes, common)
+        criteria = () if root else tuple(self._group_criteria())
+        return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes()), criteria=criteria), nodes, common)
 
     def _common_fault(self) -> tuple[Finding, Measurement, Finding] | None:
         """As one job met it, that job, and as it is reported."""
@@ -141,7 +144,7 @@ class _GroupJudge:
         if name in self._untested:
             lacking = root is not None and root.cause.is_error
             return replace(verdict, finding=echo if lacking else None, skipped=f"not tested: {self._untested[name]}")
-        return replace(verdict, notes=tuple(self._caveats(name)))
+        return replace(verdict, notes=tuple(self._caveats(name)), criteria=tuple(self._node_criteria(name)))
 
     def _faults(self, node: Node) -> Iterator[NodeFault]:
         gpus = self._sweep.group.target.node_type.gpus
@@ -182,6 +185,27 @@ class _GroupJudge:
         return tuple(
             MetricRecord(name=key, value=float(f"{value:.4g}"), unit=unit) for key, value, unit in figures if value
         )
+
+    def _node_criteria(self, name: str) -> Iterator[Criterion]:
+        """What a node that passed has met. They are brief, as a report may have ten thousand nodes."""
+        yield Criterion("its job", "right results", "that", "met")
+        if self._nodes_judge.has_peers(name) and (share := self._nodes_judge.share(name)):
+            yield Criterion("matmul", "its peers' speed", f"{share:.0%}", "met")
+        else:
+            yield Criterion("matmul", "too few peers to judge a speed", "", "not judged")
+        if name in self._pairs_judge.good:
+            yield Criterion("allreduce", "a good pair", f"{self._pairs_judge.best[name]:.3g} GB/s", "met")
+        elif why := self._why_unpaired(name):
+            yield Criterion("allreduce", f"the network was not tested: {why}", "", "not judged")
+
+    def _group_criteria(self) -> Iterator[Criterion]:
+        sweep, pairs, total = self._sweep, self._pairs_judge, len(self._sweep.nodes)
+        tested = f"{total - len(self._untested):,} of {total:,} nodes"
+        yield Criterion("coverage", f"at least {sweep.site.sweep.min_coverage:.0%}", tested, "met")
+        if why := sweep.jobs.why_no_pairs:
+            yield Criterion("the network", why, "", "not judged")
+        elif pairs.best and not pairs.judged and not sweep.jobs.min_bandwidth:
+            yield Criterion("bus_bandwidth", "too few peers to judge a speed", "", "not judged")
 
     def _caveats(self, name: str) -> Iterator[str]:
         if not self._nodes_judge.has_peers(name):

@@ -13,8 +13,14 @@ def red(cause, text, outcome="failure", **more):
     return {"outcome": outcome, "cause": cause, "summary": text, **more}
 
 
-def test_a_green_run_has_no_summary():
-    assert lines(("a", {"outcome": "passed"}), ("b", {"outcome": "skipped"})) == []
+def test_a_green_run_says_what_passed_and_what_was_skipped():
+    assert lines(("a", {"outcome": "passed"}), ("b", {"outcome": "skipped", "summary": "no data"})) == [
+        "other tests: 1 check passed, with 0 criteria met",
+        "",
+        "Not judged:",
+        "  skipped: no data:",
+        "    b",
+    ]
 
 
 def test_one_entry_a_root_cause_with_failures_first():
