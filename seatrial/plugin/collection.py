@@ -63,7 +63,7 @@ class Collection:
         """Selected or not."""
         paths = [Path(argument).resolve() for argument in config.args]
         # A nightly's paths say what the site's checks are, whether or not the bundled ones are among them.
-        whole = bundled("tests_site") in paths or (settings.nightly and not any("::" in str(path) for path in paths))
+        whole = (settings.nightly or bundled("tests_site") in paths) and not any("::" in str(path) for path in paths)
         self._partial = not whole or bool(config.option.site_stack)
 
     @pytest.fixture

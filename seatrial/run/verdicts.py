@@ -43,7 +43,7 @@ class Verdicts:
         with self._lock:
             if REFERENCE not in jobs:
                 self._unjudged.subtract(jobs.values())
-            case = self._with_regression(verdict)
+            case = self._with_regression(verdict, [key for key in verdict.slow_jobs if self._unjudged[key] <= 0])
             # Two tests can have one id, and a worker can die after its test was judged.
             if name not in self._cases or not self._cases[name].red:
                 self._verdicts[name], self._cases[name] = verdict, case
@@ -53,10 +53,9 @@ class Verdicts:
     def cases(self, unjudged: Callable[[SelectedTest], CaseRecord]) -> tuple[CaseRecord, ...]:
         """Every selected test's case in order, whether it was judged or not, and then any others."""
         with self._lock:
-            self._unjudged.clear()
             verdicts = dict(self._verdicts)
             judged = {
-                name: self._with_regression(verdicts[name]) if not case.red else case
+                name: case if case.red else self._with_regression(verdicts[name], verdicts[name].slow_jobs)
                 for name, case in self._cases.items()
             }
         cases = {name: judged.get(name) or unjudged(test) for name, test in self._tests.items()} | judged
@@ -66,11 +65,14 @@ class Verdicts:
         }
         return tuple(_folded(case, cases, roots) if roots.get(case.id) else case for case in cases.values())
 
-    def _with_regression(self, verdict: Verdict) -> CaseRecord:
-        """A slow job is reported by the tests that read the slow speed, and else by the last of its tests to pass."""
+    def _with_regression(self, verdict: Verdict, last_for: Sequence[str]) -> CaseRecord:
+        """A slow job is reported by the tests that read the slow speed, and else by the last of its tests to pass.
+
+        `last_for` are the jobs of which no other test is still to come.
+        """
         if verdict.as_regression is None or verdict.case.outcome == "skipped":
             return verdict.case
-        is_last = any(self._unjudged[key] <= 0 and key not in self._told for key in verdict.slow_jobs)
+        is_last = not self._told.issuperset(last_for)
         if not verdict.read_slow_speed and (verdict.case.red or not is_last):
             return verdict.case
         self._told.update(verdict.slow_jobs)

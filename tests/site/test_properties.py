@@ -11,6 +11,7 @@ from seatrial.site import quantities
 from seatrial.site.model import Site, SiteError
 from seatrial.site.parsing.grammar import ListOf, MapOf, SectionRule, site_rule
 from seatrial.site.variables import escape
+from seatrial.time_limits import parse_seconds
 
 seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -151,4 +152,4 @@ def test_any_site_set_loads_or_is_refused(sites):
 @seeded
 @given(st.integers(1, 10**7))
 def test_a_converted_time_limit_keeps_its_length(seconds):
-    assert quantities.slurm_seconds(quantities.slurm_time(f"{seconds}s")) == seconds
+    assert parse_seconds(quantities.time_limit(f"{seconds}s")) == seconds
