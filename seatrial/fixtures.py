@@ -39,7 +39,10 @@ def job(function: JobFunction | None = None, /, *, needs: Sequence[Any] = (), ch
         own_check = check or (name if name in _CHOSEN_BY_NAME else None)
 
         def result(request: pytest.FixtureRequest) -> JobResult:
-            return request.node.stash[RESULTS][name]  # type: ignore[no-any-return]
+            results: Mapping[str, JobResult] = request.node.stash[RESULTS]
+            if name not in results:
+                raise LookupError(f"job {name} was not submitted: a test or its fixtures must take it as an argument")
+            return results[name]
 
         result.__name__, result.__doc__ = name, function.__doc__
         result.__dict__["definition"] = JobDefinition(function, own_check, tuple(need.definition for need in needs))

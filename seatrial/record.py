@@ -70,6 +70,8 @@ class MetricRecord(Record):
     """What this run had measured before it measured again."""
     trend: tuple[TrendPoint, ...] = ()
     """Oldest first, ending with this run. The history's copy of a record leaves it out."""
+    worked_out: bool = False
+    """It is a speed that the test worked out, and so no baseline for a job's speed of the same name."""
 
     @field_validator("value")
     @classmethod

@@ -184,6 +184,7 @@ class RecentRuns:
             point
             for point in reversed(self._points.get((name, metric.name), []))
             if (point.metric.unit, point.metric.better) == (metric.unit, metric.better)
+            and (metric.worked_out or not point.metric.worked_out)
             and comparable(point.work, case.work)
         ]
 

@@ -131,7 +131,10 @@ class Collection:
         for item in items:
             plan = plan_of(item)
             jobs = plan.fixtures if plan and not plan.skip_reason and not marks_leave_out(item) else {}
-            wanted.update((planned.key, planned) for planned in jobs.values())
+            for planned in jobs.values():
+                if wanted.setdefault(planned.key, planned).job != planned.job:
+                    name, file = planned.definition.name, planned.definition.file
+                    raise SiteError(f"two different jobs come from functions called {name} in {file}: rename one.")
             sure = REFERENCE not in jobs and not item.get_closest_marker("xfail")
             keys = {name: planned.key for name, planned in jobs.items()}
             item.stash[TEST] = SelectedTest(item.stash.get(BLANK, None) or self._blank_case(item), keys, sure)

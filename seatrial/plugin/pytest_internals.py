@@ -16,6 +16,12 @@ def run_without_logging(item: pytest.Item, next_item: pytest.Item | None) -> lis
     return runtestprotocol(item, log=False, nextitem=next_item)
 
 
+def tear_down_everything(item: pytest.Item) -> pytest.TestReport:
+    """End the fixtures that were kept for a next test, which -x has called off."""
+    call = pytest.CallInfo.from_call(lambda: item.session._setupstate.teardown_exact(None), "teardown")
+    return pytest.TestReport.from_item_and_call(item, call)
+
+
 def fixture_functions(metafunc: pytest.Metafunc) -> Iterator[Callable[..., Any]]:
     """The functions of the fixtures that a test uses, however indirectly."""
     for name in metafunc.fixturenames:

@@ -12,7 +12,7 @@ from seatrial.causes import Cause, CheckFailed, Finding, NotReported
 from seatrial.fixtures import RESULTS
 from seatrial.jobs.result import JobResult
 from seatrial.plugin.collection import OWN_VERDICT, TEST, plan_of
-from seatrial.plugin.pytest_internals import run_without_logging
+from seatrial.plugin.pytest_internals import run_without_logging, tear_down_everything
 from seatrial.record import CaseRecord
 from seatrial.reports.junit import case_text
 from seatrial.run.judging import BodyOutcome, JudgingRun, judge_test
@@ -26,6 +26,8 @@ class _Execution:
     """One pass through a test's setup, call and teardown."""
 
     failure: Finding | None
+    shown: bool = True
+    """Only the first pass, on the results that stand, is shown to pytest."""
     outcome: BodyOutcome = field(default_factory=BodyOutcome)
     reports: Sequence[pytest.TestReport] = ()
 
@@ -40,10 +42,11 @@ class CheckRunner:
         executions: list[_Execution] = []
 
         def body(results: Mapping[str, JobResult], failure: Finding | None) -> BodyOutcome:
-            item.stash[RESULTS], self._execution = results, _Execution(failure)
+            item.stash[RESULTS], self._execution = results, _Execution(failure, shown=not executions)
             executions.append(self._execution)
             self._execution.reports = run_without_logging(item, nextitem)
-            return self._execution.outcome
+            outcome = self._execution.outcome
+            return outcome if outcome.finding else BodyOutcome(skipped=_skip_reason(self._execution.reports))
 
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         verdict = judge_test(self._run, self._settings, item.stash[TEST], body)
@@ -52,6 +55,8 @@ class CheckRunner:
         _show(case, item, executions[0].reports)
         for report in executions[0].reports:
             item.ihook.pytest_runtest_logreport(report=report)
+        if item.session.shouldfail and (teardown := tear_down_everything(item)).failed:
+            item.ihook.pytest_runtest_logreport(report=teardown)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
@@ -68,19 +73,27 @@ class CheckRunner:
     def pytest_runtest_makereport(
         self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Note the first failure, also of a subtest or a teardown, or else a skip."""
+        """Note the first failure, also of a subtest or a teardown."""
         report = yield
         execution = self._execution
         if report.failed and execution.outcome.finding is None:
             error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
             judged = isinstance(error, AssertionError | pytest.fail.Exception) and not isinstance(error, NotReported)
             execution.outcome = BodyOutcome(_finding_from(error, report), judged, isinstance(error, CheckFailed))
-        elif report.skipped and execution.outcome.finding is None:
-            reason = (
-                report.longrepr[2] if isinstance(report.longrepr, tuple) else f"expected to fail: {report.wasxfail}"
-            )
-            execution.outcome = BodyOutcome(skipped=reason.removeprefix("Skipped: "))
+        if report.failed and report.when == "call" and not execution.shown:
+            # A subtest logs its own report, and one on an earlier attempt is not pytest's to count.
+            report.outcome = "passed"
         return report
+
+
+def _skip_reason(reports: Sequence[pytest.TestReport]) -> str | None:
+    """Why the test as a whole was skipped, if it was."""
+    for report in reports:
+        if report.skipped and isinstance(report.longrepr, tuple):
+            return report.longrepr[2].removeprefix("Skipped: ")
+        if report.skipped:
+            return f"expected to fail: {report.wasxfail}"
+    return None
 
 
 def _show(case: CaseRecord, item: pytest.Item, reports: Sequence[pytest.TestReport]) -> None:

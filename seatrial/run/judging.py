@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -109,7 +110,9 @@ def _with_jobs(case: CaseRecord, jobs: Mapping[str, JudgedJob], results: Mapping
                 curves[curve] = tuple(value if math.isfinite(value) else None for value in values)
         metrics |= {key: metric_record(metric) for key, metric in figures.items()} | standing
         # A figure that the test has put in the place of one of the job's is the test's own.
-        metrics |= {key: metric_record(metric) for key, metric in result.measured.items() if metric not in job.reported}
+        for key, metric in result.measured.items():
+            if metric not in job.reported:
+                metrics[key] = metric_record(metric).model_copy(update={"worked_out": metric.better is not None})
     if REFERENCE in jobs:
         records.append(job_record(results[REFERENCE], REFERENCE))
     work = {work_prefix(name, len(jobs)) + key: value for name, job in jobs.items() for key, value in job.work.items()}
@@ -193,5 +196,6 @@ def _judge_own_speeds(run: JudgingRun, test: SelectedTest, case: CaseRecord, bod
 
 
 def _unused(result: JobResult) -> JobResult:
-    """A copy on which no test has recorded or read anything."""
-    return replace(result, measured={}, names_read=set())
+    """A copy that no test has read or changed."""
+    ranks = tuple(replace(rank, facts=deepcopy(rank.facts), metrics=dict(rank.metrics)) for rank in result.ranks)
+    return replace(result, ranks=ranks, measured={}, names_read=set())

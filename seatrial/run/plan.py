@@ -119,7 +119,10 @@ class Planner:
         options = job.options
         if not isinstance(options, Check):
             # Only plain data can go from xdist's workers to the process that runs the jobs.
-            plain = json.loads(json.dumps(dict(options), default=plain_data))
+            try:
+                plain = json.loads(json.dumps(dict(options), default=plain_data if job.workload else str))
+            except (SiteError, TypeError, ValueError) as error:
+                raise SiteError(f"job {planned.definition.name}: {error}") from None
             options = plain | {name: value for name, value in options.items() if isinstance(value, Path)}
         job = replace(
             job,

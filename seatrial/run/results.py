@@ -178,7 +178,10 @@ class Results(Observer):
             )
             for case, prefix in request.recorded_in
         ]
-        best = max(baselines, key=lambda baseline: (baseline.accepted, baseline.level is not None, baseline.runs))
+        # Records of release 0.1.0 do not mark a test's own figure, which may be on another scale.
+        best = max(
+            baselines, key=lambda b: (b.accepted, b.level is not None, b.runs, -abs((b.level or 0) - speed.value))
+        )
         return record.model_copy(update={"baseline": best})
 
     def _note_fingerprint(self, request: JobRequest, result: JobResult) -> None:

@@ -19,8 +19,14 @@ WITH_OTHER_FIXTURES = """
 
     def test_with_both(disk, intact):
         assert intact
+
+    def test_in_subtests(disk, subtests):
+        with subtests.test("reported before the preemption"):
+            assert all(disk.facts("intact"))
+        with subtests.test("not reported by then"):
+            assert disk.ranks[0].ended or disk.facts("a later fact")
 """
-NAMES = ("test_intact", "test_with_tmp_path", "test_through_a_fixture", "test_with_both")
+NAMES = ("test_intact", "test_with_tmp_path", "test_through_a_fixture", "test_with_both", "test_in_subtests")
 
 
 def run_preempted(admin, new_lab, first_reading, *arguments):
