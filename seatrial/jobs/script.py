@@ -10,8 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-
-import jinja2
+from typing import TYPE_CHECKING
 
 from seatrial.bundled import bundled
 from seatrial.frameworks import FRAMEWORKS
@@ -25,6 +24,9 @@ from seatrial.schedulers.registry import LOCAL, schedulers_for
 from seatrial.site.checks import Check
 from seatrial.site.model import Site, SiteError, Target
 from seatrial.time_limits import parse_minutes
+
+if TYPE_CHECKING:
+    import jinja2
 
 DEFAULT_MINUTES = 10
 
@@ -199,6 +201,9 @@ def _is_and_list(line: str) -> bool:
 
 @cache
 def _template(name: str) -> jinja2.Template:
+    # Imported late: listing the checks renders nothing.
+    import jinja2
+
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(quote=lambda value: shlex.quote(str(value)), expandable=expandable)
     environment.tests["and_list"] = _is_and_list

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pytest
 
 
@@ -27,9 +32,28 @@ def pytest_configure(config: pytest.Config) -> None:
         if given:
             raise pytest.UsageError(f"{given[0]} needs --site")
     elif not config.option.help:
-        from seatrial.plugin.configure import configure
+        with _unseen_by_the_collector(config):
+            from seatrial.plugin.configure import configure
 
-        configure(config)
+            configure(config)
+
+
+@contextmanager
+def _unseen_by_the_collector(config: pytest.Config) -> Iterator[None]:
+    """Keep the garbage collector off what the block loads, until pytest ends. It all lives that long.
+
+    Looking through it takes a quarter of the time of a listing.
+    """
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        config.add_cleanup(gc.unfreeze)
+        atexit.register(gc.freeze)
+        if collecting:
+            gc.enable()
 
 
 _NEED_A_SITE = tuple(
