@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, text: str, mode: int = 0o644) -> None:
-    """Readers see the old content or the new, never a part. Only the owner may write the file."""
+    """Write a file so that readers see the old content or the new, never a part. Only its owner may write it."""
     draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as stream:
@@ -26,7 +26,7 @@ def make_folder(path: Path) -> Path:
 
 
 def job_umask() -> int:
-    """The caller's, with writing by others taken out. It is read from /proc, because os.umask also sets it."""
+    """The caller's umask, with writing by others taken out. It is read from /proc, because os.umask also sets it."""
     try:
         status = Path("/proc/self/status").read_text(errors="replace")
         return int(status.partition("\nUmask:")[2].split()[0], 8) | 0o022

@@ -15,7 +15,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 
 def printable(text: str) -> str:
-    """Without colour codes, and without anything else that a terminal would obey or XML refuse."""
+    """The text without colour codes, and without anything else that a terminal would obey or XML refuse."""
     return _UNPRINTABLE.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
@@ -35,7 +35,7 @@ def blocks(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def file_blocks(path: Path, offset: int = 0) -> Iterator[bytes]:
-    """Nothing for a file that does not exist."""
+    """A file in pieces, as `blocks` gives them. A file that does not exist has none."""
     try:
         stream = path.open("rb")
     except FileNotFoundError:

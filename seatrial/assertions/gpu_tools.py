@@ -21,7 +21,7 @@ class Gpu:
 
 
 def read_tool(tool: str, output: str) -> list[Gpu]:
-    """Raises ValueError if the output is not in the tool's format."""
+    """The GPUs that a tool's output lists. Raises ValueError if it is not in the tool's format."""
     try:
         return {"nvidia-smi": _nvidia_smi, "amd-smi": _amd_smi, "rocm-smi": _rocm_smi}[tool](output)
     except (KeyError, TypeError, AttributeError, csv.Error) as error:
@@ -29,7 +29,7 @@ def read_tool(tool: str, output: str) -> list[Gpu]:
 
 
 def pci_address(text: str | None) -> str | None:
-    """In one spelling: nvidia-smi has eight digits for the domain and capitals, frameworks four and none."""
+    """A PCI address in one spelling: nvidia-smi has eight digits for the domain, and frameworks have four."""
     match = re.fullmatch(r"([0-9a-f]+):([0-9a-f]+):([0-9a-f]+)(?:\.([0-9a-f]))?", (text or "").strip().lower())
     return f"{int(match[1], 16):04x}:{match[2]:0>2}:{match[3]:0>2}.{match[4] or 0}" if match else None
 
@@ -74,12 +74,12 @@ def _rocm_smi(output: str) -> list[Gpu]:
 
 
 def _gfx(architecture: str | None) -> str | None:
-    """Some releases of the tools print the last digit in decimal: gfx9010 for gfx90a."""
+    """An architecture's usual name. Some releases of the tools print gfx9010 for gfx90a."""
     return architecture and re.sub(r"^(gfx9\d)(1[0-5])$", lambda match: f"{match[1]}{int(match[2]):x}", architecture)
 
 
 def _json(output: str) -> Any:
-    """Warnings may stand before and after it."""
+    """The JSON value in a tool's output. Warnings may stand before and after it."""
     start = re.search(r"^(\{|\[\s*[{\]])", output, re.M)
     return json.JSONDecoder().raw_decode(output, start.start() if start else 0)[0]
 
@@ -90,6 +90,6 @@ def _told(value: object) -> str | None:
 
 
 def _bytes(size: object) -> int | None:
-    """All three tools count in units of 2**20 bytes, though AMD's call them MB."""
+    """A size in bytes. All three tools count in units of 2**20 bytes, though AMD's call them MB."""
     match = re.fullmatch(r"(\d+)( Mi?B)?", str(size).strip())
     return int(match[1]) * 2**20 if match else None

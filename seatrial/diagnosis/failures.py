@@ -163,7 +163,7 @@ class _FailedJob:
         )
 
     def _incomplete(self) -> Finding:
-        """No rank failed, and yet something that a pass needs is missing."""
+        """Say what a pass needs and the job lacks, although no rank failed."""
         result, log = self.result, self.stage_log
         status, shape = result.attempt.status, result.shape
         for rank in result.ranks if shape.records else ():

@@ -12,7 +12,7 @@ from seatrial.record import RunRecord
 def acceptance_of(
     record: RunRecord, *, reason: str, user: str, time: datetime, only: str = "", every_speed: bool = False
 ) -> Acceptance:
-    """Its regressions, or every speed. Never those of a check that is red for another reason."""
+    """Accept a run's regressions, or all its speeds, but never those of a check that is red for another reason."""
     if record.trial:
         raise RecordError(f"run {record.id} was a trial ({' '.join(record.overrides)}), and trials set no baseline")
     levels = tuple(

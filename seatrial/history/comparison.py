@@ -95,7 +95,7 @@ def compare(before: RunRecord, after: RunRecord) -> Comparison:
 
 
 def _pairs(before: RunRecord, after: RunRecord) -> list[Pair]:
-    """By id, and else by family where a module pattern has renamed a stack."""
+    """Pair the cases of two runs: by id, and else by family where a module pattern has renamed a stack."""
     old = {case.id: case for case in before.cases}
     new_ids = {case.id for case in after.cases}
     renamed: dict[str, list[CaseRecord]] = defaultdict(list)

@@ -15,13 +15,13 @@ _COUNTED_BACK = {"latest": 0, "previous": 1}
 
 
 def remember_history(folder: Path) -> None:
-    """So that commands need no --site for the site that was run last. A home that cannot be written is no fault."""
+    """Note the site that was run last, so that commands need no --site. A home that cannot be written is no fault."""
     with contextlib.suppress(OSError):
         write_atomically(make_folder(state_home()) / "last-history", str(folder))
 
 
 def history_of(site: str | None) -> History | None:
-    """Without a site, that of the site that this user ran last."""
+    """The site's history. Without a site, that of the site that this user ran last."""
     if site is not None:
         from seatrial.site.loader import load_site
 
@@ -33,7 +33,7 @@ def history_of(site: str | None) -> History | None:
 
 
 def find_run(word: str, history: History | None) -> RunRecord:
-    """`latest`, `previous`, a run folder, a record's file, or a run's id."""
+    """Find the run that a word means: `latest`, `previous`, a run folder, a record's file, or a run's id."""
     path = Path(os.path.expanduser(word))
     if word not in _COUNTED_BACK and os.path.exists(path):
         if path.is_dir() and not os.path.exists(path / "run.json"):
@@ -56,7 +56,7 @@ def find_run(word: str, history: History | None) -> RunRecord:
 
 
 def from_its_folder(record: RunRecord) -> RunRecord | None:
-    """That copy has the trends, which the history's leaves out."""
+    """The record as its run folder has it. That copy has the trends, which the history's leaves out."""
     try:
         whole = read_record(Path(record.folder, "run.json"))
     except RecordError:
@@ -65,7 +65,7 @@ def from_its_folder(record: RunRecord) -> RunRecord | None:
 
 
 def last_real_run(history: History) -> RunRecord:
-    """The newest that ended, and was no trial."""
+    """The newest run that ended, and was no trial."""
     for record in history.newest_first():
         if record.ended:
             return record

@@ -28,7 +28,7 @@ class PeerSpeeds:
 
     @classmethod
     def of(cls, speeds: Sequence[float], tolerance: float, *, shared_by: int = 1) -> PeerSpeeds:
-        """`tolerance` is the share of the median that may always be missing. One job gave `shared_by` speeds."""
+        """The limits for these speeds. `tolerance` may always be missing, and one job gave `shared_by` of them."""
         quartile = sorted(speeds)[len(speeds) * 3 // 4]
         kept = [speed for speed in speeds if speed >= _GROSS * quartile]
         median = median_high(kept)

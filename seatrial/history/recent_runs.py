@@ -179,7 +179,7 @@ class RecentRuns:
         return self._runs[run_id]
 
     def _series(self, name: str, case: CaseRecord, metric: MetricRecord) -> list[_Point]:
-        """Oldest first."""
+        """The measurements of a metric that are comparable with this one, oldest first."""
         return [
             point
             for point in reversed(self._points.get((name, metric.name), []))

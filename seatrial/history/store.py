@@ -67,7 +67,7 @@ def write_record(path: Path, record: RunRecord) -> None:
 
 
 class History:
-    """Files that cannot be read are passed over, and named in `problems`."""
+    """A site's stored runs and acceptances. Files that cannot be read are passed over, and named in `problems`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -107,7 +107,7 @@ class History:
         write_atomically(make_folder(self._accepted) / name, record_text(acceptance))
 
     def acceptances(self) -> list[Acceptance]:
-        """Oldest first."""
+        """Every acceptance, oldest first."""
         found = [self._try(self._accepted / name, Acceptance) for name in self._names(self._accepted)]
         return sorted(filter(None, found), key=lambda acceptance: acceptance.time.timestamp())
 

@@ -24,7 +24,7 @@ _WHOLE_RUN = ""
 
 
 def notify(record: RunRecord, command: Sequence[str], history: Path, timeout: float = TIMEOUT) -> str | None:
-    """Returns what went wrong, if anything did. News that was not delivered is sent by the next run."""
+    """Send the news, if there is any. Returns what went wrong. The next run sends what was not delivered."""
     if not command or record.trial:
         return None
     state = history / "notified" / "red-checks.json"
@@ -111,6 +111,6 @@ def _send(command: Sequence[str], text: str, record: RunRecord, timeout: float, 
 
 
 def _code(text: str, most: int = 300) -> str:
-    """In a code span, a log's words are neither markup nor a mention."""
+    """Put text into a code span, where a log's words are neither markup nor a mention."""
     line = " ".join(printable(text).replace("`", "'").split())
     return f"`{line if len(line) <= most else line[: most - 3] + '...'}`"

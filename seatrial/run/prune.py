@@ -15,7 +15,7 @@ _ENOUGH = 100
 
 
 def prune(runs: Path, keep: int) -> list[str]:
-    """`runs` is WORKDIR/SITE. Returns what could not be removed."""
+    """Remove the job folders of all but the newest runs in WORKDIR/SITE. Returns what could not be removed."""
     old = sorted(_unpruned(runs), key=lambda found: found[1].started, reverse=True)
     # A run that had no job does not count, or a few mistyped selections would cost a red run its logs.
     while old and keep > 0:
@@ -55,7 +55,7 @@ def _unpruned(runs: Path) -> list[tuple[RunFolder, Claim]]:
 
 
 def _is_ours(path: Path) -> bool:
-    """Not a link, not another user's, and not marked to be kept."""
+    """Whether a run folder may be pruned: it is no link, is this user's, and is not marked to be kept."""
     try:
         return not path.is_symlink() and path.stat().st_uid == os.getuid() and not (path / "keep").exists()
     except OSError:

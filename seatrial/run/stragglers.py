@@ -51,7 +51,7 @@ def trace_slowness(case: CaseRecord, results: Mapping[str, JobResult], command: 
 
 
 def _stragglers(result: JobResult) -> tuple[list[tuple[Rank, float]], PeerSpeeds | None]:
-    """The slowest first, each with its steps a second."""
+    """The ranks that hold the others up, the slowest first, each with its steps a second."""
     paces = [(rank, 1 / time) for rank in result.ranks if (time := _seconds(rank, "compute_seconds"))]
     if len(paces) < 2:
         return [], None
@@ -65,6 +65,6 @@ def _stragglers(result: JobResult) -> tuple[list[tuple[Rank, float]], PeerSpeeds
 
 
 def _seconds(rank: Rank, fact: str) -> float:
-    """0 unless the rank reported a time."""
+    """A time that the rank reported, or 0."""
     time = rank.facts.get(fact)
     return time if isinstance(time, int | float) and 0 < time < math.inf else 0.0

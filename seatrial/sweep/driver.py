@@ -34,7 +34,7 @@ class SweepDriver:
         self._submitter.step()
 
     def close(self, finding: Finding) -> None:
-        """After the dispatcher has ended all jobs."""
+        """End the sweeps that are still open, after the dispatcher has ended all jobs."""
         self._submitter.collect()
         for sweep in list(self._open):
             sweep.stopped = finding

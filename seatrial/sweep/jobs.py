@@ -35,7 +35,7 @@ class SweepJobs:
 
     @property
     def why_no_pairs(self) -> str:
-        """Empty if pairs can be tested."""
+        """Why pairs cannot be tested. Empty if they can."""
         if not self._site.sweep.pairs:
             return "sweep.pairs is off"
         if workload_for(self.target, "allreduce") is None:
@@ -46,7 +46,7 @@ class SweepJobs:
 
     @property
     def min_bandwidth(self) -> float:
-        """GB/s. A floor for an allreduce within one node says nothing of the network."""
+        """The floor for a pair, in GB/s. A floor for an allreduce within one node says nothing of the network."""
         settings = self._allreduce
         return (settings.min_bandwidth or 0) / 1e9 if settings and settings.nodes > 1 else 0.0
 
@@ -66,7 +66,7 @@ class SweepJobs:
         return key_for(self.label(nodes, number), f"sweep {turn}")
 
     def prepare(self, nodes: Nodes, number: int = 0, turn: int = 0) -> PreparedJob:
-        """Raises SiteError for a job that cannot be run."""
+        """Render the job for these nodes. Raises SiteError if it cannot be run."""
         site, job = self._site, self.job(len(nodes))
         inventory = self.scheduler.inventory
         assert inventory is not None

@@ -18,7 +18,7 @@ _ONE_IMAGE = "Bring the node to the image of the others: it has probably missed 
 
 @dataclass(frozen=True)
 class NodeFault:
-    """What stands against a node."""
+    """One thing that is wrong with a node."""
 
     finding: Finding
     measurement: Measurement | None = None
@@ -28,7 +28,7 @@ class NodeFault:
 
 
 def unconfirmed(what: str, measurement: Measurement, refusal: Measurement | None) -> NodeFault:
-    """Neither a pass nor a blame is safe."""
+    """The fault for what was slow once and could not be measured again. Neither a pass nor a blame is safe."""
     why = refusal.finding if refusal and not refusal.ran else None
     summary = f"{what}, and it could not be measured again" + (f": {why.summary}" if why else "")
     finding = Finding(why.cause if why else Cause.NEVER_STARTED, summary, advice="Sweep it again when it is free.")
@@ -67,11 +67,11 @@ class NodeJudge:
         return all(self._hosts[speed.model] >= MIN_PEERS for speed in self.sound[name].speeds)
 
     def share(self, name: str) -> float | None:
-        """Of the median, for its slowest device when last measured."""
+        """The speed of the node's slowest device when it was last measured, as a share of the median."""
         return min((values[-1] / peers.median for _, peers, values in self._measured(name)), default=None)
 
     def faults(self, name: str) -> Iterator[NodeFault]:
-        """The gravest first. A job that failed is not forgiven because another one passed."""
+        """The node's faults, the gravest first. A job that failed is not forgiven because another one passed."""
         for measurement in self.ran.get(name, ()):
             if measurement.finding:
                 yield NodeFault(measurement.finding, measurement, proven=bool(self.sound))

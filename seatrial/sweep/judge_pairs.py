@@ -28,7 +28,7 @@ def pair(one: str, other: str) -> Nodes:
 
 
 def neighbours(names: Sequence[str], places: Mapping[str, int]) -> list[Nodes]:
-    """Disjoint pairs. A node has the same partner in every sweep that has both, so a rerun meets the same link."""
+    """Pair the nodes up. A node has the same partner in every sweep that has both, so a rerun meets the same link."""
     slots: dict[int, list[str]] = defaultdict(list)
     for name in names:
         slots[places[name] // 2].append(name)
@@ -90,7 +90,7 @@ class PairJudge:
         return not self._with_good_partner(name)
 
     def common_fault(self) -> tuple[Finding, Measurement] | None:
-        """If no pair works, and for one reason, it is the stack or the fabric and not a node."""
+        """The fault of the stack or the fabric, if no pair works and all fail for one reason."""
         pair_jobs = [pair_job for found in self.pair_jobs.values() for pair_job in found]
         causes = {measurement.finding.cause if measurement.finding else Cause.TOO_SLOW for _, measurement in pair_jobs}
         if self.good or len(causes) != 1 or (len(self.pair_jobs) < 4 and causes <= {*OF_THE_NETWORK, Cause.TOO_SLOW}):
@@ -120,7 +120,7 @@ class PairJudge:
         return [nodes for nodes, (one, *more) in found if not more and self._bad(one) and (self.good or not one.failed)]
 
     def _with_good_partner(self, name: str) -> list[_PairJob]:
-        """Only these count against a node: with a bad partner, it would have been bad whatever its own state."""
+        """The node's jobs with a good partner. Only these count against it: a bad partner spoils any job."""
         return [pair_job for pair_job in self.pair_jobs.get(name, ()) if _partner(pair_job[0], name) in self.good]
 
     def _own_fault(self, name: str) -> NodeFault | None:

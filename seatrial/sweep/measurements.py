@@ -43,7 +43,7 @@ class Measurement:
 
     @property
     def ran(self) -> bool:
-        """False if it says nothing of its nodes. One that cannot reach the run folder does say something."""
+        """Whether it says something of its nodes, as even a job that cannot reach the run folder does."""
         if self.finding is None or not self.finding.cause.is_error:
             return True
         return self.finding.cause is Cause.WORKDIR_UNUSABLE and self.job is not None

@@ -51,7 +51,7 @@ class GroupSweep:
         self._runnable = runnable and runnable + self.extra_peers
 
     def rounds(self) -> Iterator[Round]:
-        """Ask for the next only when `measurements` has every job of the last. Busy nodes hold up no idle one."""
+        """The rounds of jobs, idle nodes first. Ask for the next only when `measurements` has every job of the last."""
         yield Round([(node.name,) for node in self._runnable if node.free], 0, first=True)
         yield from self._follow_up()
         if late := [(node.name,) for node in self._runnable if self._missed(node.name)]:
@@ -59,10 +59,10 @@ class GroupSweep:
             if any(self.measurements[nodes][-1].ran for nodes in late):
                 yield from self._follow_up()
 
-    def compute(self) -> NodeJudge:
+    def judge_nodes(self) -> NodeJudge:
         return NodeJudge(self.measurements, self.site.sweep.tolerance)
 
-    def network(self) -> PairJudge:
+    def judge_pairs(self) -> PairJudge:
         return PairJudge(self.measurements, self.site.sweep.tolerance, self.jobs.min_bandwidth)
 
     def forecast(self) -> list[tuple[PreparedJob, int]]:
@@ -92,15 +92,15 @@ class GroupSweep:
 
     def _follow_up(self) -> Iterator[Round]:
         wait = busy_wait(self.site) * _FOLLOW_UP_SHARE
-        compute = self.compute()
+        compute = self.judge_nodes()
         yield Round([(node.name,) for node in self.nodes if compute.in_doubt(node.name)], wait)
         if self.jobs.why_no_pairs:
             return
         # A node that is slow or unlike the others would make its partner look bad.
-        compute, met = self.compute(), self.network().pair_jobs
+        compute, met = self.judge_nodes(), self.judge_pairs().pair_jobs
         fit = [m.name for m in self._runnable if m.name in compute.sound and not any(compute.faults(m.name))]
         places = {node.name: node.place for node in self._runnable}
         yield Round(neighbours([name for name in fit if name not in met], places), wait)
         # Against known-good nodes, and then once more whatever has been bad only once.
         for _ in range(3):
-            yield Round(self.network().next_pairs(fit), wait)
+            yield Round(self.judge_pairs().next_pairs(fit), wait)

@@ -73,7 +73,7 @@ def within_budget(group: NodeGroup, budget: int, tested: Mapping[str, float], al
 
 
 def _each_node_once(groups: Sequence[NodeGroup]) -> list[NodeGroup]:
-    """A node that fits several types goes to one with GPUs, and then to the smallest."""
+    """Give a node that fits several types to one of them: one with GPUs, and then the smallest."""
     owners: dict[str, NodeGroup] = {}
     for group in sorted(groups, key=lambda group: (group.target.node_type.gpus is None, len(group.nodes))):
         for node in group.nodes:

@@ -33,7 +33,7 @@ class SavedSweep(BaseModel):
 
 
 def read_tested_nodes(history: Path) -> TestedNodes:
-    """Without a readable one, every node counts as never tested."""
+    """Read when each node was tested. Without a readable file, every node counts as never tested."""
     try:
         return TestedNodes.model_validate_json(_path_in(history).read_bytes())
     except (OSError, ValueError):
@@ -41,7 +41,7 @@ def read_tested_nodes(history: Path) -> TestedNodes:
 
 
 def update_tested_nodes(history: Path, red: Mapping[str, bool], now: float, refused: Collection[str] = ()) -> None:
-    """`red` has the nodes that were tested. Raises OSError."""
+    """Note that the nodes in `red` were tested now, and which of them failed. Raises OSError."""
     if not red and not refused:
         return
     tested = read_tested_nodes(history)
@@ -59,7 +59,7 @@ def read_saved_sweep(run: RunFolder) -> SavedSweep | None:
 
 
 def save_sweep(run: RunFolder, wanted: tuple[str, ...] | None, groups: Sequence[NodeGroup]) -> None:
-    """Raises OSError."""
+    """Save the sweep's nodes, for a resumed run. Raises OSError."""
     saved = SavedSweep(wanted=wanted, members={group.target.id: group.nodes for group in groups})
     write_atomically(run.sweep, saved.model_dump_json())
 

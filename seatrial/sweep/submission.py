@@ -102,7 +102,7 @@ class SweepSubmitter:
                 self._settle(job, read(result, job.nodes, self._site.signatures))
 
     def _notice_busy(self, now: float) -> None:
-        """Waiting behind this run's own jobs is not waiting for a busy node."""
+        """Mark the jobs that wait for a busy node. Waiting behind this run's own jobs does not count."""
         running = [
             allocation for allocation in self._dispatcher.live if allocation.state in (State.RUNNING, State.ENDING)
         ]

@@ -22,7 +22,7 @@ _LOW_COVERAGE = "Sweep when the nodes are free or reserved, raise sweep.wait, or
 
 @dataclass(frozen=True, slots=True)
 class NodeVerdict:
-    """Passed, unless it has a finding or was skipped."""
+    """The verdict on a node or a node type. It passed, unless it has a finding or was skipped."""
 
     finding: Finding | None = None
     skipped: str = ""
@@ -51,7 +51,7 @@ def judge(sweep: GroupSweep) -> GroupVerdicts:
 
 class _GroupJudge:
     def __init__(self, sweep: GroupSweep) -> None:
-        self._sweep, self._nodes_judge, self._pairs_judge = sweep, sweep.compute(), sweep.network()
+        self._sweep, self._nodes_judge, self._pairs_judge = sweep, sweep.judge_nodes(), sweep.judge_pairs()
         self._untested = {m.name: why for m in sweep.nodes if (why := self._why_untested(m))}
         self._folded: set[str] = set()
         """The nodes whose fault is that of the whole type."""
@@ -64,7 +64,7 @@ class _GroupJudge:
         return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes())), nodes, common)
 
     def _common_fault(self) -> tuple[Finding, Measurement, Finding] | None:
-        """As one job met it, that job, and as it is reported."""
+        """The fault that all nodes share, if any: as one job met it, that job, and as it is reported."""
         sweep, compute = self._sweep, self._nodes_judge
         lacking = [node for node in sweep.nodes if sweep.lacks_gpus(node)]
         if len(lacking) > 1 and not sweep.measurements and not sweep.stopped:
@@ -159,7 +159,7 @@ class _GroupJudge:
         return node.obstacle or (found.summary if found else "the sweep was cut short")
 
     def _jobs(self, name: str, judged: Measurement | None) -> tuple[JobRecord, ...]:
-        """A node that passed goes without its logs' paths, which would be most of a large report."""
+        """The records of a node's jobs. Those of a node that passed lack paths, which would fill a large report."""
         measurements = chain(
             self._sweep.measurements.get((name,), ()), (r for _, r in self._pairs_judge.pair_jobs.get(name, ()))
         )

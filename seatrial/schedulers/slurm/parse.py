@@ -114,6 +114,6 @@ def parse_accounting(out: str) -> dict[str, Postmortem]:
 
 
 def parse_dead_nodes(out: str) -> list[str]:
-    """From sinfo's `%N|%T` for each node. A star marks one that does not respond."""
+    """Find the dead nodes in sinfo's `%N|%T` lines. A star marks one that does not respond."""
     rows = (line.strip().partition("|") for line in out.splitlines())
     return sorted({node for node, _, state in rows if "*" in state or state.lower().startswith(("down", "fail"))})
