@@ -4,39 +4,88 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from datetime import timezone
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import jinja2
+from markupsafe import Markup, escape
 
+from seatrial.criteria import Criterion
 from seatrial.history.fingerprint import entries
 from seatrial.history.regression import amount, relative_change, standing
 from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 from seatrial.record import CaseRecord, MetricRecord, RunRecord
-from seatrial.reports import nodes, plots, trends
+from seatrial.reports import nodes, plots, stacks, trends
+from seatrial.reports.grid import outcome_grid, tone
 from seatrial.reports.headline import LOCAL_NODES, headline
+from seatrial.reports.reservations import is_reserved, reservations, with_learning_noted
 from seatrial.reports.root_causes import root_causes
 from seatrial.reports.scaling import scaling_tables
+from seatrial.reports.site_settings import site_settings
 from seatrial.text import counted
 
-MOST = {"roots": 20, "failures": 100, "rows": 300, "targets": 40, "plots": 6, "tables": 40, "speeds": 200, "notes": 50}
+MOST = {
+    "roots": 20,
+    "reservations": 50,
+    "failures": 100,
+    "rows": 300,
+    "targets": 40,
+    "criteria": 3000,
+    "criteria_of_a_check": 40,
+    "plots": 6,
+    "tables": 40,
+    "speeds": 200,
+    "notes": 50,
+}
 """How many of each the page shows. Red ones come first, and the page says how many it left out."""
 _MAX_TEXT = 4000
-_RANK = {"failure": 0, "error": 1, "skipped": 2, "passed": 3}
-
-
-@dataclass(frozen=True)
-class OutcomeGrid:
-    targets: list[str]
-    rows: list[tuple[str, dict[str, CaseRecord]]]
-    left_out: int
+_STATES = ("failed", "not judged", "met")
 
 
 def html_report(record: RunRecord) -> str:
+    record = with_learning_noted(record)
+    roots = root_causes(record)
+    red = [root.cases[0] for root in roots] + [case for root in roots for case in root.cases[1:]]
+    red_first = sorted((case for case in record.cases if not case.node), key=lambda case: not case.red)
+    measured = [(case, metric) for case in red_first for metric in _distinct_metrics(case)]
+    speeds = sorted((pair for pair in measured if pair[1].better), key=_slow_first)
+    tables = sorted(scaling_tables(record), key=lambda table: all(row.outcome != "failure" for row in table.rows))
+    reserved, proofs = reservations(record), _proofs(record)
+    numbered = list(enumerate(reserved[: MOST["reservations"]], 1))
+    page = _environment().get_template("report.html.j2")
+    return page.render(
+        record=record,
+        took=_duration(record),
+        verdict=_verdict(record, reserved=bool(reserved)),
+        count=Counter(case.outcome for case in record.cases),
+        local_nodes=LOCAL_NODES if record.scheduler == "local" and LOCAL_NODES not in record.notes else "",
+        used_nodes=_used_nodes(record),
+        roots=roots,
+        red=red,
+        # For each red check, the one whose changes and advice stand under its root cause.
+        told={case.id: root.cases[0] for root in roots[: MOST["roots"]] for case in root.cases},
+        anchors={case.id: f"check-{number}" for number, (case, _) in enumerate(proofs, 1)}
+        | {case.id: f"failure-{number}" for number, case in enumerate(red[: MOST["failures"]], 1)},
+        reservations=reserved,
+        reason_numbers={each.reason: number for number, each in numbered if each.kind == "not judged"},
+        maps=nodes.node_maps(record),
+        suspects=nodes.suspects(record),
+        grid=outcome_grid(record, MOST["rows"], MOST["targets"]),
+        proofs=proofs,
+        any_met=any(each.state == "met" for case in record.cases for each in case.criteria),
+        tables=tables,
+        learners=_learners(red_first),
+        speeds=speeds,
+        stack_changes=_stack_changes(speeds[: MOST["speeds"]]),
+        figures=[pair for pair in measured if not pair[1].better],
+        settings=site_settings(record.resolved_site) if record.resolved_site else None,
+    )
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "page"),
         autoescape=True,
@@ -47,38 +96,35 @@ def html_report(record: RunRecord) -> str:
         optimized=False,  # Each template is used once, so folding its constants costs more than it saves.
     )
     environment.filters.update(amount=amount, counted=counted, hosts=fold_hosts, standing=standing, unquote=unquote)
-    environment.globals.update(plots=plots, trends=trends, relative_change=relative_change, entries=entries, most=MOST)
-    roots = root_causes(record)
-    red = [root.cases[0] for root in roots] + [case for root in roots for case in root.cases[1:]]
-    checks = record.model_copy(update={"cases": tuple(case for case in record.cases if not case.node)})
-    red_first = sorted(checks.cases, key=lambda case: not case.red)
-    measured = [(case, metric) for case in red_first for metric in case.metrics]
-    tables = sorted(scaling_tables(record), key=lambda table: all(row.outcome != "failure" for row in table.rows))
-    return environment.get_template("report.html.j2").render(
-        record=record,
-        started=record.started.astimezone(timezone.utc),
-        took=_duration(record),
-        headline=headline(record),
-        count=Counter(case.outcome for case in record.cases),
-        local_nodes=LOCAL_NODES if record.scheduler == "local" and LOCAL_NODES not in record.notes else "",
-        roots=roots,
-        red=red,
-        anchors={case.id: f"failure-{number}" for number, case in enumerate(red[: MOST["failures"]], 1)},
-        maps=nodes.node_maps(record),
-        suspects=nodes.suspects(record),
-        grid=_grid(checks),
-        skipped=[case for case in checks.cases if case.outcome == "skipped" and not case.echo_of],
-        tables=tables,
-        learners=_learners(red_first),
-        speeds=sorted((pair for pair in measured if pair[1].better), key=_slow_first),
-        figures=[pair for pair in measured if not pair[1].better],
-    )
+    environment.filters.update(prose=_prose, tone=tone, utc=_utc)
+    environment.globals.update(plots=plots, stacks=stacks, trends=trends)
+    environment.globals.update(relative_change=relative_change, entries=entries, most=MOST)
+    return environment
 
 
 def _plain(value: Any) -> Any:
     if type(value) is not str:
         return value
     return printable(value if len(value) <= _MAX_TEXT else f"{value[:_MAX_TEXT]} [cut]")
+
+
+def _prose(text: str) -> Markup:
+    """Escape a message, and set what it has between backticks as code."""
+    return Markup(re.sub(r"(?<![\w`])`([^`\n]+)`(?![\w`])", r"<code>\1</code>", str(escape(_plain(text)))))
+
+
+def _utc(time: datetime) -> str:
+    return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _verdict(record: RunRecord, *, reserved: bool) -> tuple[str, str]:
+    """Choose the colour and the words of the page's head."""
+    if record.green:
+        return ("reserved", f"{headline(record)}, with reservations") if reserved else ("passed", headline(record))
+    outcomes = {case.outcome for case in record.cases if case.red}
+    if record.strict and record.status == 1 and record.has_reservations and not outcomes:
+        return "failure", "Not accepted: a strict run allows no reservations"
+    return "failure" if "failure" in outcomes else "error", headline(record)
 
 
 def _duration(record: RunRecord) -> str:
@@ -91,10 +137,48 @@ def _duration(record: RunRecord) -> str:
     return f"{minutes} min" if minutes > 1 else f"{seconds} s"
 
 
+def _used_nodes(record: RunRecord) -> list[str]:
+    used = {node for case in record.cases for job in case.jobs for node in job.nodes}
+    # The history's copy of a record has no jobs for the nodes that passed a sweep.
+    return sorted(used | {case.node for case in record.cases if case.node and case.outcome == "passed"})
+
+
+def _proofs(record: RunRecord) -> list[tuple[CaseRecord, list[Criterion]]]:
+    """Pick the checks, and the criteria of each, that the page lists. One passed node stands for its type."""
+    ran = [case for case in record.cases if case.outcome != "skipped"]
+    examples = {case.target: case for case in reversed(ran) if case.node and not case.red}
+    cases = [case for case in ran if not case.node or case.red or case is examples[case.target]]
+    crowded = len(cases) > MOST["rows"]
+    cases.sort(key=lambda case: (case.red and bool(case.node), not case.red, crowded and not is_reserved(case)))
+    proofs, room = [], MOST["criteria"]
+    for case in cases[: MOST["rows"]]:
+        criteria = sorted(dict.fromkeys(case.criteria), key=lambda each: _STATES.index(each.state))
+        proofs.append((case, criteria[: MOST["criteria_of_a_check"]]))
+        if (room := room - len(proofs[-1][1])) < MOST["criteria_of_a_check"]:
+            break
+    return proofs
+
+
+def _distinct_metrics(case: CaseRecord) -> list[MetricRecord]:
+    """Leave out a total that only repeats the speed of each device. The scaling table has it."""
+    each = next((metric for metric in case.metrics if metric.name == "per_device" and case.node_count), None)
+    return [m for m in case.metrics if not (each and m.name == "images_per_second" and m.regressed <= each.regressed)]
+
+
 def _slow_first(pair: tuple[CaseRecord, MetricRecord]) -> tuple[bool, bool]:
     """Sort the speeds that regressed first, and those whose baseline is still learning last."""
     metric = pair[1]
     return not metric.regressed, metric.baseline is None or metric.baseline.level is None
+
+
+def _stack_changes(speeds: list[tuple[CaseRecord, MetricRecord]]) -> list[tuple[str, str, list[str]]]:
+    """List the changes that the trend lines mark, the newest first: the day, the change and its targets."""
+    targets: dict[tuple[str, str], dict[str, None]] = {}
+    for case, metric in speeds:
+        for point in metric.trend:
+            if point.change:
+                targets.setdefault((str(point.time.date()), point.change), {})[case.target] = None
+    return [(day, change, list(targets[day, change])) for day, change in sorted(targets, reverse=True)]
 
 
 def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
@@ -104,28 +188,3 @@ def _learners(cases: list[CaseRecord]) -> list[CaseRecord]:
         if any(case.curves.values()):
             by_job.setdefault(case.jobs[0].script or case.id if case.jobs else case.id, case)
     return list(by_job.values())
-
-
-def _grid(record: RunRecord) -> OutcomeGrid:
-    rows: dict[str, dict[str, CaseRecord]] = {}
-    for case in record.cases:
-        label = _row_label(case)
-        rows.setdefault(case.id if case.target in rows.get(label, {}) else label, {})[case.target] = case
-    targets = list(dict.fromkeys(case.target for case in record.cases))
-    if len(targets) > MOST["targets"]:
-        troubled = {case.target for case in record.cases if case.red}
-        targets = sorted(targets, key=lambda target: target not in troubled)[: MOST["targets"]]
-    shown = [(label, cells) for label, cells in rows.items() if not cells.keys().isdisjoint(targets)]
-    if len(shown) > MOST["rows"]:
-        shown = sorted(shown, key=lambda row: min(_RANK[case.outcome] for case in row[1].values()))[: MOST["rows"]]
-    return OutcomeGrid(
-        targets, shown, len(record.cases) - sum(target in cells for _, cells in shown for target in targets)
-    )
-
-
-def _row_label(case: CaseRecord) -> str:
-    """Label a check's row: test_throughput[tf@gpu/resnet/2n] is "throughput, resnet, 2 nodes" in the column tf@gpu."""
-    function, _, parameters = case.name.removesuffix("]").partition("[")
-    parts = [unquote(part.strip("-")) for part in parameters.replace(case.target, "", 1).split("/")]
-    words = [counted(int(part[:-1]), "node") if re.fullmatch(r"[0-9]{1,9}n", part) else part for part in parts]
-    return ", ".join([function.removeprefix("test_").replace("_", " "), *filter(None, words)])

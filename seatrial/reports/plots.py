@@ -24,10 +24,10 @@ def scaling_plot(table: ScalingTable) -> str:
     rows = [row for row in table.rows if row.images_per_second is not None]
     nodes = [row.nodes for row in rows]
     speeds = [row.images_per_second or 0 for row in rows]
-    percents = [math.nan if row.efficiency is None else 100 * row.efficiency for row in rows]
+    efficiencies = [math.nan if row.efficiency is None else row.efficiency for row in rows]
     ideal = [speeds[0] * count / nodes[0] for count in nodes]
-    figure, panels = _figure(["images a second", "efficiency, %"], "nodes")
-    for axes, measured, best in zip(panels, (speeds, percents), (ideal, [100.0] * len(rows)), strict=True):
+    figure, panels = _figure(["images a second", "efficiency"], "nodes")
+    for axes, measured, best in zip(panels, (speeds, efficiencies), (ideal, [1.0] * len(rows)), strict=True):
         axes.plot(nodes, best, "--", color=_INK, linewidth=1, label="ideal")
         axes.plot(nodes, measured, "o-", color=_LINE, markersize=4, label="measured")
         red = [(row.nodes, y) for row, y in zip(rows, measured, strict=True) if row.outcome == "failure"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from seatrial.record import MetricRecord, TrendPoint
 
-WIDTH, HEIGHT = 320, 56
+WIDTH, HEIGHT = 280, 56
 _MARGIN = 6
 
 
@@ -23,6 +23,8 @@ class TrendLine:
     level: float | None
     band: tuple[float, float] | None
     """Its top and its height."""
+    scale: list[tuple[float, float]]
+    """The place and the value of the highest and the lowest mark."""
 
 
 def trend_line(metric: MetricRecord) -> TrendLine | None:
@@ -45,4 +47,4 @@ def trend_line(metric: MetricRecord) -> TrendLine | None:
         TrendDot(round(_MARGIN + index * step, 1), y(point.value), point) for index, point in enumerate(metric.trend)
     ]
     band = (y(edges[1]), round(y(edges[0]) - y(edges[1]), 1)) if edges else None
-    return TrendLine(dots, None if level is None else y(level), band)
+    return TrendLine(dots, None if level is None else y(level), band, [(y(end), end) for end in (high, low)])

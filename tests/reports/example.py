@@ -2,25 +2,41 @@
 
 import random
 
+from seatrial.criteria import Criterion
 from seatrial.history.recent_runs import RecentRuns
-from seatrial.history.regression import regression, with_baselines
+from seatrial.history.regression import amount, regression, with_baselines
 from seatrial.record import JobRecord, MetricRecord
 from tests.history.runs import case, run
 
 TARGETS = ("tf-2.15@a100", "tf-2.15@v100", "tf-2.19@a100")
 JOB = JobRecord(id="4711", nodes=("g1", "g2"), seconds=41, script="/scratch/run/job.sh", logs=("/scratch/run/job.log",))
+WHO = {"user": "admin", "host": "login1", "command": "pytest --site=mine.yaml"}
+
+
+def resolved(*runs, targets=TARGETS, **settings):
+    """A resolved site whose targets all have these runs and settings."""
+    checks = {"imports": {"enabled": True, "login": False}, "mnist": {"enabled": True, "min_accuracy": 0.95}}
+
+    def target(name):
+        stack, node_type = name.split("@")
+        own = {"stack": {"name": stack, "modules": [stack.replace("-", "/")]}, "node_type": {"name": node_type}}
+        return {**own, "checks": checks, **settings, "id": name, "runs": list(runs)}
+
+    return {"name": "mine", "scheduler": "slurm", "targets": [target(name) for name in targets]}
 
 
 def last_night(red, nights=25):
     noise, records = random.Random(0), []
     for night in range(nights + 1):
         broken = red and night == nights
-        stack = {"module tensorflow": "2.15", "version cudnn": "9.1.0" if night > 15 else "8.9.5"}
+        stack = {"module cuDNN": "9.1.0" if night > 15 else "8.9.5", "system driver": "560.35" if broken else "550.54"}
         stack["version numpy"] = "2.0.1" if broken else "1.26.4"
         past = RecentRuns(reversed(records))
-        cases = [_judged(each, past, stack) for target in TARGETS for each in _cases(target, broken, noise)]
-        records.append(run(*cases, night=night, fingerprints=dict.fromkeys(TARGETS, stack), description="Example"))
-    return past.with_trends(records[-1])
+        stacks = {target: {**stack, "version tensorflow": f"{target[3:7]}.1"} for target in TARGETS}
+        cases = [_judged(each, past, stacks[target]) for target in TARGETS for each in _cases(target, broken, noise)]
+        records.append(run(*cases, night=night, fingerprints=stacks, description="Example", **WHO))
+    site = resolved("imports", "mnist", *(f"throughput/resnet/{nodes}n" for nodes in (1, 2, 4)))
+    return past.with_trends(records[-1]).model_copy(update={"resolved_site": site})
 
 
 def _judged(checked, past, stack):
@@ -33,17 +49,30 @@ def _judged(checked, past, stack):
 def _cases(target, broken, noise):
     if broken and target == TARGETS[2]:
         evidence = ["Traceback (most recent call last):", "  ImportError: numpy.core.umath failed to import"]
-        root = case("test_imports", target, "abi-mismatch", evidence=evidence, advice="Pin numpy.", jobs=[JOB])
-        return [root, case("test_mnist_converges", target, outcome="skipped", echo_of=root.id)]
+        words = {"summary": "a package was built for another NumPy", "advice": "Install `numpy<2`."}
+        root = case("test_imports", target, "abi-mismatch", evidence=evidence, jobs=[JOB], **words)
+        echo = {"outcome": "skipped", "echo_of": root.id}
+        speeds = [case(target=target, id=_throughput(target, nodes), **echo) for nodes in (1, 2, 4)]
+        return [root, case("test_mnist_converges", target, **echo), *speeds]
     curves = {"loss": (0.9, 0.3, 0.2), "test_accuracy": (0.9, 0.95, 0.97)}
     accuracy = MetricRecord(name="accuracy", value=noise.gauss(0.97, 0.002))
-    cases = [case("test_imports", target), case("test_mnist_converges", target, curves=curves, metrics=[accuracy])]
+    imported = Criterion("tensorflow", f"version {target[3:7]}.*", f"{target[3:7]}.1", "met")
+    learnt = Criterion("accuracy", "at least 0.95", amount(accuracy.value), "met")
+    cases = [
+        case("test_imports", target, criteria=[imported], jobs=[JOB]),
+        case("test_mnist_converges", target, curves=curves, metrics=[accuracy], criteria=[learnt], jobs=[JOB]),
+    ]
     for nodes in (1, 2, 4):
         each = 800 * noise.gauss(1, 0.01) * (0.7 if broken and target == TARGETS[0] and nodes == 4 else 1 - nodes / 50)
         metrics = [
             MetricRecord(name="images_per_second", value=each * 4 * nodes, unit="images/s"),
             MetricRecord(name="per_device", value=each, unit="images/s", better="higher"),
         ]
-        name = f"tests_site/test_throughput.py::test_throughput[{target}/resnet/{nodes}n]"
-        cases.append(case(target=target, id=name, variant="resnet", node_count=nodes, metrics=metrics, jobs=[JOB]))
+        fast = Criterion("per_device", "at least 500 images/s", amount(each, "images/s"), "met")
+        fields = {"variant": "resnet", "node_count": nodes, "metrics": metrics, "criteria": [fast], "jobs": [JOB]}
+        cases.append(case(target=target, id=_throughput(target, nodes), **fields))
     return cases
+
+
+def _throughput(target, nodes):
+    return f"tests_site/test_throughput.py::test_throughput[{target}/resnet/{nodes}n]"
