@@ -16,6 +16,8 @@ COLUMNS = 6
 """Of one table. More would not fit on paper, so further targets get another table."""
 _TONES = ("failure", "error", "reserved", "skipped", "passed", "missing", "absent")
 """The most pressing first."""
+_SECOND_TESTS = ("scaling", "imports_on_login_node")
+"""Each belongs to a check that has another test too, and applies to fewer cases than that one."""
 _NODE_COUNT = re.compile(r"(.*)/([0-9]{1,9})n")
 
 
@@ -65,7 +67,7 @@ def outcome_grid(record: RunRecord, most_rows: int, most_targets: int) -> Outcom
     if len(targets) > most_targets:
         troubled = {case.target for case in record.cases if case.red}
         targets = sorted(targets, key=lambda target: target not in troubled)[:most_targets]
-    have_rows = {row.run for row in rows}
+    have_rows = {row.run for row in rows if row.test not in _SECOND_TESTS}
     for run in dict.fromkeys(run for target in targets for run in runs.get(target, ()) if run not in have_rows):
         check, _, rest = run.partition("/")
         rows[_Row(_label(check, rest), check, run)] = {}

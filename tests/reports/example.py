@@ -9,7 +9,6 @@ from seatrial.record import JobRecord, MetricRecord
 from tests.history.runs import case, run
 
 TARGETS = ("tf-2.15@a100", "tf-2.15@v100", "tf-2.19@a100")
-JOB = JobRecord(id="4711", nodes=("g1", "g2"), seconds=41, script="/scratch/run/job.sh", logs=("/scratch/run/job.log",))
 WHO = {"user": "admin", "host": "login1", "command": "pytest --site=mine.yaml"}
 
 
@@ -50,7 +49,7 @@ def _cases(target, broken, noise):
     if broken and target == TARGETS[2]:
         evidence = ["Traceback (most recent call last):", "  ImportError: numpy.core.umath failed to import"]
         words = {"summary": "a package was built for another NumPy", "advice": "Install `numpy<2`."}
-        root = case("test_imports", target, "abi-mismatch", evidence=evidence, jobs=[JOB], **words)
+        root = case("test_imports", target, "abi-mismatch", evidence=evidence, jobs=_jobs(target, 1), **words)
         echo = {"outcome": "skipped", "echo_of": root.id}
         speeds = [case(target=target, id=_throughput(target, nodes), **echo) for nodes in (1, 2, 4)]
         return [root, case("test_mnist_converges", target, **echo), *speeds]
@@ -59,8 +58,10 @@ def _cases(target, broken, noise):
     imported = Criterion("tensorflow", f"version {target[3:7]}.*", f"{target[3:7]}.1", "met")
     learnt = Criterion("accuracy", "at least 0.95", amount(accuracy.value), "met")
     cases = [
-        case("test_imports", target, criteria=[imported], jobs=[JOB]),
-        case("test_mnist_converges", target, curves=curves, metrics=[accuracy], criteria=[learnt], jobs=[JOB]),
+        case("test_imports", target, criteria=[imported], jobs=_jobs(target, 1)),
+        case(
+            "test_mnist_converges", target, curves=curves, metrics=[accuracy], criteria=[learnt], jobs=_jobs(target, 1)
+        ),
     ]
     for nodes in (1, 2, 4):
         each = 800 * noise.gauss(1, 0.01) * (0.7 if broken and target == TARGETS[0] and nodes == 4 else 1 - nodes / 50)
@@ -69,10 +70,21 @@ def _cases(target, broken, noise):
             MetricRecord(name="per_device", value=each, unit="images/s", better="higher"),
         ]
         fast = Criterion("per_device", "at least 500 images/s", amount(each, "images/s"), "met")
-        fields = {"variant": "resnet", "node_count": nodes, "metrics": metrics, "criteria": [fast], "jobs": [JOB]}
+        fields = {
+            "variant": "resnet",
+            "node_count": nodes,
+            "metrics": metrics,
+            "criteria": [fast],
+            "jobs": _jobs(target, nodes),
+        }
         cases.append(case(target=target, id=_throughput(target, nodes), **fields))
     return cases
 
 
 def _throughput(target, nodes):
     return f"tests_site/test_throughput.py::test_throughput[{target}/resnet/{nodes}n]"
+
+
+def _jobs(target, nodes):
+    folder, names = f"/scratch/run/{target}-{nodes}", [f"g{number + 1}" for number in range(nodes)]
+    return [JobRecord(id=str(4710 + nodes), nodes=names, seconds=41, script=f"{folder}/job.sh", logs=[f"{folder}/log"])]

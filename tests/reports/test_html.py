@@ -3,12 +3,13 @@ import sys
 
 import pytest
 
+from seatrial.criteria import Criterion
 from seatrial.history.store import write_record
 from seatrial.record import JobRecord, MetricRecord, TrendPoint
 from seatrial.reports.html import html_report
 from tests.history.runs import FIRST, case, run
 from tests.reports.browser import evaluate
-from tests.reports.example import last_night
+from tests.reports.example import last_night, resolved
 
 HOSTILE = "</pre></title></svg>\"'><script>document.title='x'</script><img src=//x onerror=a()>$\\frac{$ &lt; {{ 7*7 }}"
 
@@ -34,15 +35,18 @@ def test_a_red_run_in_chromium(tmp_path):
         }""",
         width=400,
     )
-    assert seen["headline"] == "2 of 12 checks failed"
-    assert seen["sections"] == ["causes", "checks", "failures", "speeds", "scaling", "curves", "figures", "stacks"]
+    assert seen["headline"] == "2 of 15 checks failed"
+    assert seen["sections"] == [
+        *("causes", "checks", "stacks", "failures", "criteria"),
+        *("speeds", "scaling", "curves", "figures", "site", "fingerprints"),
+    ]
     assert [text.split()[0] for text in seen["causes"]] == ["regression", "abi-mismatch"]
-    assert "since 2026-03-25: numpy 1.26.4 -> 2.0.1" in seen["causes"][1]
+    assert "since 2026-03-25:\nnumpy 1.26.4 -> 2.0.1\ndriver 550.54 -> 560.35" in seen["causes"][1]
     assert seen["grid"][1:3] == [
         ["imports", "✓ passed", "✓ passed", "✗ abi-mismatch"],
         ["mnist converges", "✓ passed", "✓ passed", "same cause"],
     ]
-    assert seen["grid"][-1] == ["throughput, resnet, 4 nodes", "✗ regression", "✓ passed", "·"]
+    assert seen["grid"][-1] == ["throughput, resnet, 4 nodes", "✗ regression", "✓ passed", "same cause"]
     assert seen["images"] == [True] * 4
     assert seen["trend"] == [1, 2, 1]
     assert (seen["brokenLinks"], seen["fetched"], seen["overflow"]) == (0, 0, 0)
@@ -57,23 +61,48 @@ def test_log_text_stays_text_in_chromium(tmp_path):
         HOSTILE,
         "unknown",
         evidence=[HOSTILE, "\x1b[31mred\x00\udce9"],
-        notes=[HOSTILE],
+        notes=[HOSTILE, f"`{HOSTILE}`"],
+        warnings=[HOSTILE],
+        criteria=[Criterion(HOSTILE, HOSTILE, HOSTILE, state) for state in ("met", "not judged")],
         jobs=[JobRecord(id=HOSTILE, nodes=[HOSTILE], script=HOSTILE)],
         metrics=[MetricRecord(name=HOSTILE, value=2, unit=HOSTILE, better="higher", trend=trend)],
         curves={"$\\frac{$<script>": [1, None, 1e308]},
         **texts,
     )
     everywhere = {"site": HOSTILE, "notes": [HOSTILE], "overrides": [HOSTILE], "description": HOSTILE}
-    record = run(failed, fingerprints={HOSTILE: {f"env {HOSTILE}": HOSTILE}}, **everywhere)
+    everywhere |= {"user": HOSTILE, "host": HOSTILE, "command": HOSTILE, "not_judged": [HOSTILE]}
+    site = resolved(HOSTILE, targets=[f"{HOSTILE}@a"], scripts={HOSTILE: {"run": HOSTILE}})
+    record = run(failed, fingerprints={HOSTILE: {f"module {HOSTILE}": HOSTILE}}, resolved_site=site, **everywhere)
     expression = "[all('script, [onerror]').length, all('img').map(i => i.naturalWidth > 0), all('pre')[0].textContent]"
     assert evaluate(page_of(record, tmp_path), expression) == [0, [True], f"{HOSTILE}\nred\ufffd\ufffd\n"]
+
+
+@pytest.mark.slow
+def test_nothing_is_hidden_or_too_wide_under_the_print_rules_in_chromium(tmp_path):
+    targets = [f"PyTorch-2.{number}.1-foss-2023a-CUDA-12.1.1@gpu_a100" for number in range(9)]
+    packages = {f"package p{number}": "1" * number for number in range(200)}
+    cases = [case(target=target, cause="scheduler-unavailable", speed=1) for target in targets]
+    record = run(*cases, fingerprints={targets[0]: packages}, resolved_site=resolved(targets=targets))
+    page = page_of(record, tmp_path)
+    page.write_text(page.read_text().replace("@media screen", "@media speech").replace("@media print", "@media all"))
+    clipped = """all("html, main *").filter(e => e.tagName == "DETAILS" || e.clientWidth
+        && (e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1 && e.matches("div"))
+    ).map(e => e.tagName + "." + e.className)"""
+    assert evaluate(page, clipped, width=703) == []  # A4, less the margins
 
 
 @pytest.mark.parametrize(
     ("record", "tone", "headline"),
     [
         (run(case(), case("test_b")), "passed", "All 2 checks passed"),
-        (run(case(), case("test_b", outcome="skipped")), "passed", "1 of 2 checks passed, 1 skipped"),
+        (
+            run(case(), case("test_b", outcome="skipped")),
+            "reserved",
+            "1 of 2 checks passed, 1 skipped, with reservations",
+        ),
+        (run(case(), partial=True), "reserved", "The one check passed, with reservations"),
+        (run(case(), strict=True), "passed", "The one check passed"),
+        (run(case(), strict=True, status=1), "error", "The run ended with exit status 1"),
         (run(case(), case("test_b", cause="never-started")), "error", "1 of 2 checks could not be made"),
         (run(case(), ended=None), "error", "The run did not finish"),
         (run(case(), status=3), "error", "The run ended with exit status 3"),
@@ -96,7 +125,7 @@ def test_a_page_of_10000_checks_is_small_shows_the_red_one_and_counts_the_rest()
     cases = [case(f"test_{number}", speed=number) for number in range(9999)]
     page = html_report(run(*cases, case("test_last", cause="too-slow")))
     assert len(page) < 300_000
-    assert '<th scope="row" title="">last</th>' in page
+    assert '<th scope="row">last</th>' in page
     assert "9,700 more checks" in page
 
 
