@@ -25,9 +25,8 @@ def proof_lines(record: RunRecord, width: int) -> list[str]:
     lines = []
     for target, cases in list(targets.items())[:_MOST_TARGETS]:
         met = sum(each.state == "met" for case in cases for each in case.criteria)
-        lines.append(
-            f"{target}: {counted(len(cases), 'check')} passed, with {met:,} {'criterion' if met == 1 else 'criteria'} met"
-        )
+        criteria = "1 criterion" if met == 1 else f"{met:,} criteria"
+        lines.append(f"{target}: {counted(len(cases), 'check')} passed, with {criteria} met")
         if versions := _versions(record, target):
             lines += _wrapped(", ".join(versions), "  ", width)
         lines += _table(list(_figures(cases)), width)
