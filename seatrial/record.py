@@ -146,6 +146,11 @@ class CaseRecord(Record):
         return tuple(str(each) for each in self.criteria if each.state == "not judged")
 
     @property
+    def is_swept(self) -> bool:
+        """Whether only a sweep has this case."""
+        return self.id.startswith(f"{SWEEP_TESTS}::")
+
+    @property
     def is_node_type(self) -> bool:
         """Whether it is a sweep's case for all the nodes of a type."""
         return self.id.startswith(f"{SWEEP_TESTS}::test_sweep[")
@@ -200,6 +205,24 @@ class RunRecord(Record):
     not_judged: tuple[str, ...] = ()
     """What the site declares and no case of this run judges. Each case has its own list too."""
     warnings: tuple[str, ...] = ()
+    nightly: bool = False
+    why_red: str = ""
+    """What made the run red besides its checks, such as a history that cannot be read."""
+    site_digest: str = ""
+    """Of `resolved_site`. It tells a later run whether the settings have changed."""
+    last_whole_run: str = ""
+    """The id of the last whole run before this one."""
+    still_red: tuple[CaseRecord, ...] = ()
+    """The checks that were red when they were last judged, and that this run did not judge. They have no details."""
+
+    @property
+    def selected_nothing(self) -> bool:
+        return self.ended is not None and not self.cases
+
+    @property
+    def whole(self) -> bool:
+        """Whether it ended, and its cases are all that the site had."""
+        return self.ended is not None and bool(self.cases) and not self.partial and not self.trial
 
     @property
     def trial(self) -> bool:

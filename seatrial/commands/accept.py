@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from datetime import datetime, timezone
-from statistics import median
 
 import click
 
 from seatrial.environment import user_name
 from seatrial.history.acceptance import acceptance_of
+from seatrial.history.baseline import middle
 from seatrial.history.lookup import find_run, last_real_run
 from seatrial.history.regression import amount
 from seatrial.history.store import History, RecordError
@@ -46,4 +46,4 @@ def command(site: str, reason: str, run: str | None, only: str, every_speed: boo
     click.echo(f"Accepted from run {record.id}:")
     for level in acceptance.levels:
         name = level.case.partition("::")[2]
-        click.echo(printable(f"  {name}: {level.metric} {amount(median(level.values), level.unit)}"))
+        click.echo(printable(f"  {name}: {level.metric} {amount(middle(level.values), level.unit)}"))

@@ -18,6 +18,7 @@ import jinja2
 from seatrial.bundled import bundled
 from seatrial.environment import looks_secret
 from seatrial.files import make_folder, write_atomically
+from seatrial.run import failed_logs
 from seatrial.schedulers.protocol import Unreachable
 from seatrial.schedulers.slurm.cluster import survey
 from seatrial.site.loader import load_site
@@ -118,7 +119,8 @@ def _shell_line(site: Site, variables: dict[str, str], pytest_options: Sequence[
         steps.append(f'PATH="$PATH":{shlex.quote(os.path.dirname(os.path.abspath(sbatch)))}')
     words = shlex.join([*_pytest(), f"--site={site.path}", "--site-nightly", *pytest_options])
     if runner not in ("cron", "scrontab"):
-        steps.insert(0, 'out="$PWD/seatrial" && rm -f "$out/junit.xml" "$out/report.html"')
+        steps.insert(0, 'out="$PWD/seatrial" && rm -rf "$out/junit.xml" "$out/report.html" "$out/logs"')
+        steps.append(f'export {failed_logs.VARIABLE}="$out/logs"')
         words += ' --junitxml="$out/junit.xml" --site-html="$out/report.html"'
     return _one_line(" && ".join([*steps, f"cd {shlex.quote(os.getcwd())}", f"exec {words}"]))
 

@@ -12,6 +12,11 @@ from seatrial.history.lookup import find_run, from_its_folder, history_of
 from seatrial.history.store import RecordError
 from seatrial.reports.html import html_report
 
+_FROM_HISTORY = (
+    "The run's folder is gone, so this page was made from the history."
+    " It lacks the trends, the site's settings, and the criteria that were met."
+)
+
 
 @click.command()
 @click.option(
@@ -24,13 +29,19 @@ def command(run: str, site: str | None, output: str | None) -> None:
 
     RUN is a run folder, a run's id, previous or latest (the default).
     """
+    history = history_of(site)
     try:
-        record = find_run(run, history_of(site))
+        record = find_run(run, history)
     except RecordError as error:
         raise click.ClickException(str(error)) from error
+    finally:
+        for problem in history.problems if history else ():
+            click.echo(f"Warning: {problem}", err=True)
     folder = Path(run) if os.path.isdir(run) else None
     if not os.path.exists(run) and (whole := from_its_folder(record)):
         record, folder = whole, Path(record.folder)
+    elif not os.path.exists(run):
+        record = record.model_copy(update={"notes": (*record.notes, _FROM_HISTORY)})
     page = Path(output) if output else folder / "report.html" if folder else Path(f"report-{Path(record.id).name}.html")
     try:
         write_atomically(page, html_report(record))

@@ -20,13 +20,14 @@ class CurrentIds:
     """Gives the cases of earlier runs the ids that their tests have in these cases."""
 
     def __init__(self, cases: Iterable[CaseRecord]) -> None:
-        self._by_file = {file: case.id.partition("::")[0] for case in cases if (file := _file_of(case))}
+        self._by_file = {file: case.id.partition("::")[0] for case in cases if (file := file_of(case))}
         self._by_former: dict[str, str] = {}
 
     def rename(self, record: RunRecord) -> RunRecord:
         if not self._by_file:
             return record
-        return record.model_copy(update={"cases": tuple(map(self._renamed, record.cases))})
+        cases, still_red = (tuple(map(self._renamed, each)) for each in (record.cases, record.still_red))
+        return record.model_copy(update={"cases": cases, "still_red": still_red})
 
     def current(self, case_id: str) -> str:
         """Today's id for one that a renamed record had."""
@@ -35,7 +36,7 @@ class CurrentIds:
 
     def _renamed(self, case: CaseRecord) -> CaseRecord:
         former = case.id.partition("::")[0]
-        current = self._by_file.get(_file_of(case), former)
+        current = self._by_file.get(file_of(case), former)
         if current == former:
             return case
         self._by_former[former] = current
@@ -44,7 +45,7 @@ class CurrentIds:
         )
 
 
-def _file_of(case: CaseRecord) -> str:
+def file_of(case: CaseRecord) -> str:
     """The case's stable path. Empty for a bundled test."""
     return case.file or ("" if case.id.startswith(f"{BUNDLED_TESTS}/") else _file_in(case.rerun))
 

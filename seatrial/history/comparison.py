@@ -65,10 +65,10 @@ class Comparison:
 def compare(before: RunRecord, after: RunRecord) -> Comparison:
     before = CurrentIds(after.cases).rename(before)
     pairs = _pairs(before, after)
-    old_ids, new_ids = {old.id for old, _ in pairs}, {new.id for _, new in pairs}
+    new_ids = {new.id for _, new in pairs}
     verdicts = [(old, new) for old, new in pairs if (old.outcome, old.cause) != (new.outcome, new.cause)]
     appeared = [case for case in after.cases if case.id not in new_ids]
-    vanished = [case for case in before.cases if case.id not in old_ids]
+    vanished = vanished_cases(before, after)
     metrics = [change for pair in pairs for change in _metric_changes(*pair)]
 
     targets = {(old.target, new.target) for old, new in pairs} | {(name, name) for name in after.fingerprints}
@@ -92,6 +92,12 @@ def compare(before: RunRecord, after: RunRecord) -> Comparison:
     return Comparison(
         verdicts, appeared, vanished, metrics, stacks, worse, sum(old.red and new.red for old, new in pairs)
     )
+
+
+def vanished_cases(before: RunRecord, after: RunRecord) -> list[CaseRecord]:
+    """The cases of `before` that have no counterpart in `after`. Both runs must use the same ids."""
+    paired = {old.id for old, _ in _pairs(before, after)}
+    return [case for case in before.cases if case.id not in paired]
 
 
 def _pairs(before: RunRecord, after: RunRecord) -> list[Pair]:

@@ -46,7 +46,8 @@ def find_run(word: str, history: History | None) -> RunRecord:
     if history is None:
         raise RecordError(f"{word} is not a file or folder, and no site is known to look it up in: give --site")
     if word in _COUNTED_BACK:
-        record = next(islice(history.newest_first(trials=True), _COUNTED_BACK[word], None), None)
+        runs = (each for each in history.newest_first(trials=True) if not each.selected_nothing)
+        record = next(islice(runs, _COUNTED_BACK[word], None), None)
         if record is None:
             raise RecordError(f"there is no {word} run in {history.folder}")
     elif (record := history.get(word)) is None:
@@ -56,7 +57,7 @@ def find_run(word: str, history: History | None) -> RunRecord:
 
 
 def from_its_folder(record: RunRecord) -> RunRecord | None:
-    """That copy has the trends, which the history's leaves out."""
+    """That copy has the trends and the criteria that were met, which the history's leaves out."""
     try:
         whole = read_record(Path(record.folder, "run.json"))
     except RecordError:
@@ -65,8 +66,8 @@ def from_its_folder(record: RunRecord) -> RunRecord | None:
 
 
 def last_real_run(history: History) -> RunRecord:
-    """The newest that ended, and was no trial."""
+    """The newest that ended, selected something, and was no trial."""
     for record in history.newest_first():
-        if record.ended:
+        if record.ended and record.cases:
             return record
     raise RecordError(f"there is no finished run in {history.folder}")

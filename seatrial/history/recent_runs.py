@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from datetime import datetime
 from seatrial.history.baseline import LEARNING_RUNS, WINDOW, learn
 from seatrial.history.case_ids import CurrentIds
 from seatrial.history.fingerprint import Fingerprint, describe, differences, unseen
+from seatrial.history.older_runs import OlderRuns
 from seatrial.history.store import Acceptance, AcceptedLevel, History
 from seatrial.record import Baseline, CaseRecord, MetricRecord, RunRecord, TrendPoint
 from seatrial.text import natural_key
@@ -46,15 +48,19 @@ def comparable(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
 def read_recent_runs(history: History, this_run: str = "", cases: Iterable[CaseRecord] = ()) -> RecentRuns:
     """Read a bounded number of records, under the ids of these cases. Each carries forward what outlasts them."""
     ids = CurrentIds(cases)
+    files = history.files_by_second()
+    older = OlderRuns(history, files, ids)
 
     def recent() -> Iterator[RunRecord]:
-        for count, record in enumerate(history.newest_first(), 1):
-            if record.id != this_run:
-                yield ids.rename(record)
+        count = 0
+        for paths in files:
+            records = history.read_runs(paths)
+            yield from (ids.rename(record) for record in records if record.id != this_run)
+            count += len(records)
             if count >= MAX_RUNS_READ or (count >= MIN_RUNS_READ and history.bytes_read > MAX_BYTES_READ):
                 return
 
-    return RecentRuns(recent(), history.acceptances(), history, ids.current)
+    return RecentRuns(recent(), history.acceptances(), history, ids.current, older)
 
 
 class RecentRuns:
@@ -64,8 +70,16 @@ class RecentRuns:
         acceptances: Sequence[Acceptance] = (),
         history: History | None = None,
         current_id: Callable[[str], str] = str,
+        older: OlderRuns | None = None,
     ) -> None:
-        self._history = history
+        self._history, self._older = history, older
+        self.finished_runs = 0
+        self.since_whole: list[RunRecord] = []
+        """The finished runs, newest first, back to the last whole run."""
+        self._named_whole = ""
+        self._in_oldest_whole: set[str] | None = None
+        self._sought: dict[str, Iterator[tuple[RunRecord, CaseRecord]]] = {}
+        self._lock = threading.Lock()
         self._points: dict[tuple[str, str], list[_Point]] = defaultdict(list)
         self._last_passed: dict[str, tuple[str, str]] = {}
         self._families: dict[str, set[str]] = defaultdict(set)
@@ -74,9 +88,16 @@ class RecentRuns:
         self._stack_changes: dict[tuple[str, str, str, str], str] = {}
         for record in newest_first:
             self._note(record)
+        if not self.last_whole and older and self._named_whole and (whole := older.get(self._named_whole)):
+            self.since_whole.append(whole)
+            self._in_oldest_whole = {case.id for case in whole.cases}
         for acceptance in acceptances:
             for level in acceptance.levels:
                 self._accepted[current_id(level.case), level.metric].append((acceptance, level))
+
+    @property
+    def last_whole(self) -> RunRecord | None:
+        return self.since_whole[-1] if self.since_whole and self.since_whole[-1].whole else None
 
     def baseline(self, case: CaseRecord, metric: MetricRecord) -> Baseline:
         own = self._baseline(case.id, case, metric)
@@ -161,16 +182,36 @@ class RecentRuns:
         if record.trial:
             return
         run = self._runs[record.id] = _EarlierRun(record.id, record.started, record.fingerprints)
+        if record.ended and record.cases:
+            self.finished_runs += 1
+            if not self.last_whole:
+                self.since_whole.append(record)
+        self._named_whole = self._named_whole or record.last_whole_run
+        if record.whole:
+            self._in_oldest_whole = {case.id for case in record.cases}
         for case in record.cases:
-            passed = case.outcome == "passed"
-            if passed or case.last_passed:
-                self._last_passed.setdefault(case.id, (record.id if passed else case.last_passed, case.target))
-            if case.family:
-                self._families[case.family].add(case.id)
-            for metric in case.metrics:
-                # A test can pass beside another that reports their job's slow speed.
-                good = passed and not metric.regressed
-                self._points[case.id, metric.name].append(_Point(run, case.target, good, case.work, metric))
+            self._note_case(run, case)
+
+    def _note_case(self, run: _EarlierRun, case: CaseRecord) -> None:
+        passed = case.outcome == "passed"
+        if passed or case.last_passed:
+            self._last_passed.setdefault(case.id, (run.id if passed else case.last_passed, case.target))
+        if case.family:
+            self._families[case.family].add(case.id)
+        for metric in case.metrics:
+            # A test can pass beside another that reports their job's slow speed.
+            good = passed and not metric.regressed
+            self._points[case.id, metric.name].append(_Point(run, case.target, good, case.work, metric))
+
+    def _older_cases(self, name: str) -> Iterator[tuple[RunRecord, CaseRecord]]:
+        """A check in the runs before the recent ones, unless it is new. Each call goes on where the last stopped."""
+        if name not in self._sought:
+            last_passed = self._last_passed.get(name, ("", ""))[0]
+            passed_long_ago = bool(last_passed) and self._older is not None and self._older.has(last_passed)
+            is_new = self._in_oldest_whole is not None and name not in self._in_oldest_whole and not passed_long_ago
+            start = last_passed if passed_long_ago or not self.last_whole else self.last_whole.id
+            self._sought[name] = iter(()) if is_new or not self._older else self._older.cases(name, start)
+        return self._sought[name]
 
     def _run(self, run_id: str) -> _EarlierRun | None:
         if run_id not in self._runs:
@@ -192,6 +233,16 @@ class RecentRuns:
         return [(a, level) for a, level in found if level.unit == metric.unit and comparable(level.work, case.work)]
 
     def _baseline(self, name: str, case: CaseRecord, metric: MetricRecord) -> Baseline:
+        """Learn a baseline. If the recent runs are not enough, add older ones: the check may have had a long pause."""
+        with self._lock:
+            while (baseline := self._learn(name, case, metric)).level is None:
+                if (found := next(self._older_cases(name), None)) is None:
+                    break
+                record, earlier = found
+                self._note_case(_EarlierRun(record.id, record.started, record.fingerprints), earlier)
+            return baseline
+
+    def _learn(self, name: str, case: CaseRecord, metric: MetricRecord) -> Baseline:
         points = self._series(name, case, metric)
         good = [(p.run.started.timestamp(), p.metric.value) for p in points if p.passed and p.metric.value is not None]
         values, fresh, accepted = [value for _, value in good], None, ""

@@ -6,16 +6,16 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterator
-from datetime import datetime
-from itertools import groupby
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, FiniteFloat, ValidationError
 
 from seatrial.files import make_folder, write_atomically
-from seatrial.record import FORMAT, Record, RunRecord
+from seatrial.record import FORMAT, CaseRecord, Record, RunRecord
 
 MAX_RECORD_BYTES = 100 * 2**20
 
@@ -23,6 +23,11 @@ Stored = TypeVar("Stored", bound=Record)
 
 _SECOND = len("20260302-020000")
 _RUN_ID = re.compile(r"\d{8}-\d{6}-\w+")
+_ROUNDING = timedelta(seconds=2)
+"""Some file systems keep times in whole seconds."""
+_CLOCKS_DIFFER = timedelta(minutes=5)
+"""Machines may disagree by this much without a warning."""
+_LONG_AGO = datetime(1971, 1, 1, tzinfo=timezone.utc)
 
 
 class RecordError(Exception):
@@ -32,7 +37,7 @@ class RecordError(Exception):
 class AcceptedLevel(Record):
     case: str
     metric: str
-    values: tuple[float, ...]
+    values: tuple[FiniteFloat, ...] = Field(min_length=1)
     unit: str = ""
     work: dict[str, str]
 
@@ -67,35 +72,55 @@ def write_record(path: Path, record: RunRecord) -> None:
 
 
 class History:
-    """Files that cannot be read are passed over, and named in `problems`."""
+    """Files that cannot be read are passed over. `problems` names them, and those that are dated in the future."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.problems: list[str] = []
+        self.unread: set[Path] = set()
         self.bytes_read = 0
         self._trials = folder / "trials"
         self._accepted = folder / "accepted"
 
+    @property
+    def acceptance_lost(self) -> bool:
+        return any(self._accepted in (path, path.parent) for path in self.unread)
+
     def add(self, record: RunRecord) -> None:
-        cases = tuple(
-            case.model_copy(update={"metrics": tuple(m.model_copy(update={"trend": ()}) for m in case.metrics)})
-            if any(metric.trend for metric in case.metrics)
-            else case
-            for case in record.cases
-        )
-        # Every run reads dozens of earlier ones, so the thousands of nodes that passed a sweep go without details.
-        brief: dict[str, tuple[()]] = {"jobs": (), "metrics": ()}
-        cases = tuple(case.model_copy(update=brief) if case.node and not case.red else case for case in cases)
-        folder = make_folder(self._trials if record.trial else self.folder)
-        write_record(folder / f"{record.id}.json", record.model_copy(update={"cases": cases, "resolved_site": {}}))
+        brief = record.model_copy(update={"cases": tuple(map(_brief, record.cases)), "resolved_site": {}})
+        write_record(make_folder(self._trials if record.trial else self.folder) / f"{record.id}.json", brief)
 
     def newest_first(self, *, trials: bool = False) -> Iterator[RunRecord]:
         """Reads a record only when it is asked for."""
+        for paths in self.files_by_second(trials=trials):
+            yield from self.read_runs(paths)
+
+    def files_by_second(self, *, trials: bool = False) -> Iterator[list[Path]]:
+        """The files of the runs that started in each second, newest first.
+
+        A run cannot have started after it was stored. If its name says so, the time at which it was stored counts.
+        """
         folders = [self.folder, self._trials] if trials else [self.folder]
-        files = sorted(((name, folder) for folder in folders for name in self._names(folder)), reverse=True)
-        for _, same_second in groupby(files, key=lambda file: file[0][:_SECOND]):
-            records = [self._try(folder / name, RunRecord) for name, folder in same_second]
-            yield from sorted(filter(None, records), key=lambda record: record.started.timestamp(), reverse=True)
+        files = sorted((name[:_SECOND], True, name, folder) for folder in folders for name in self._names(folder))
+        same_second: list[Path] = []
+        while files:
+            second, unchecked, name, folder = files.pop()
+            if unchecked:
+                stored = _stored(folder / name)
+                if second > f"{stored + _ROUNDING:%Y%m%d-%H%M%S}":
+                    # A place of its own, just before the runs that started in that second.
+                    second = f"{stored - timedelta(seconds=1):%Y%m%d-%H%M%S.%f} {name}"
+                insort(files, (second, False, name, folder))
+                continue
+            same_second.append(folder / name)
+            if not files or files[-1][0] != second:
+                yield same_second
+                same_second = []
+
+    def read_runs(self, paths: Iterable[Path]) -> list[RunRecord]:
+        """Those that can be read, newest first."""
+        records = filter(None, [self._try(path, RunRecord) for path in paths])
+        return sorted(records, key=lambda record: (record.started.timestamp(), record.id), reverse=True)
 
     def get(self, run_id: str) -> RunRecord | None:
         paths = [folder / f"{run_id}.json" for folder in (self.folder, self._trials)]
@@ -117,6 +142,7 @@ class History:
         except FileNotFoundError:
             return []
         except OSError as error:
+            self.unread.add(folder)
             self.problems.append(f"the history in {folder} cannot be read: {error.strerror}")
             return []
 
@@ -125,9 +151,42 @@ class History:
             record = _read(path, model)
             self.bytes_read += path.stat().st_size
         except (RecordError, OSError) as error:
+            self.unread.add(path)
             self.problems.append(f"{error}; it was passed over")
             return None
-        return record
+        return self._dated(record, path)
+
+    def _dated(self, record: Stored, path: Path) -> Stored:
+        """The record with no date later than the time at which it was stored."""
+        stored, soon = _stored(path), datetime.now(timezone.utc) + _CLOCKS_DIFFER
+        dates = {name: getattr(record, name) for name in ("started", "time") if hasattr(record, name)}
+        named_ahead = _RUN_ID.match(path.name) and path.name[:_SECOND] > f"{soon:%Y%m%d-%H%M%S}"
+        if named_ahead or any(date.timestamp() > soon.timestamp() for date in dates.values()):
+            when = "older than all others" if stored == _LONG_AGO else f"made when it was stored, {stored:%F %R} UTC"
+            self.problems.append(f"{path} is dated in the future, so a clock is or was wrong; it counts as {when}")
+        late = {name: stored for name, date in dates.items() if date.timestamp() > (stored + _ROUNDING).timestamp()}
+        return record.model_copy(update=late) if late else record
+
+
+def _stored(path: Path) -> datetime:
+    """When a file was written. If that is in the future too, all that is known is that it was before now."""
+    now = datetime.now(timezone.utc)
+    try:
+        status = path.stat()
+    except OSError:
+        return now
+    seconds = max(0, min(status.st_mtime, status.st_ctime))
+    return datetime.fromtimestamp(seconds, timezone.utc) if seconds < (now + _CLOCKS_DIFFER).timestamp() else _LONG_AGO
+
+
+def _brief(case: CaseRecord) -> CaseRecord:
+    """A case without what only its own run's reports need. Every run reads dozens of earlier ones."""
+    criteria = tuple(each for each in case.criteria if each.state != "met")
+    # A sweep can have thousands of nodes that passed.
+    if case.node and not case.red:
+        return case.model_copy(update={"criteria": criteria, "jobs": (), "metrics": ()})
+    metrics = tuple(metric.model_copy(update={"trend": ()}) if metric.trend else metric for metric in case.metrics)
+    return case.model_copy(update={"criteria": criteria, "metrics": metrics})
 
 
 def _read(path: Path, model: type[Stored]) -> Stored:

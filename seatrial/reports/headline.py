@@ -22,7 +22,18 @@ def headline(record: RunRecord) -> str:
     if not count["passed"]:
         return "Nothing was checked"
     if not record.green:
-        return f"The run ended with exit status {record.status}"
+        reasons = "; ".join(filter(None, [record.why_red, _too_much_for_strict(record)]))
+        return f"The run ended with exit status {record.status}{': ' if reasons else ''}{reasons}"
     if count["skipped"]:
         return f"{count['passed']:,} of {total} passed, {count['skipped']:,} skipped"
     return f"All {total} passed" if count["passed"] > 1 else "The one check passed"
+
+
+def _too_much_for_strict(record: RunRecord) -> str:
+    if not (record.strict and record.has_reservations):
+        return ""
+    warnings = len(record.warnings) + sum(len(case.warnings) for case in record.cases)
+    unjudged = len(record.not_judged) + sum(len(case.not_judged) for case in record.cases)
+    found = [counted(warnings, "warning")] if warnings else []
+    found += [f"{counted(unjudged, 'thing')} not judged"] if unjudged else []
+    return f"--site-strict found {' and '.join(found)}"

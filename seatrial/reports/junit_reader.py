@@ -14,18 +14,24 @@ from seatrial.record import CaseRecord, Outcome, RunRecord
 
 _CAUSES = {cause.value: cause for cause in Cause}
 _OUTCOMES: tuple[tuple[type, Outcome], ...] = ((Failure, "failure"), (Error, "error"), (Skipped, "skipped"))
+_STATUSES: dict[str, Outcome] = {
+    **dict.fromkeys(("", "run", "completed", "pass", "passed", "success", "successful", "ok"), "passed"),
+    **dict.fromkeys(("fail", "failed", "failure"), "failure"),
+    **dict.fromkeys(("error", "errored", "timeout", "aborted"), "error"),
+}
+"""CTest, GoogleTest and others put the outcome in an attribute. Any other word, such as notrun, is no pass."""
+_BEST_FIRST = ("passed", "skipped", "error", "failure")
 
 
 def read_junit(path: Path) -> RunRecord:
-    """Read a JUnit file as a run. A case's id is CLASSNAME::NAME. Of two cases with one id, the red one counts."""
+    """Read a JUnit file as a run. A case's id is CLASSNAME::NAME. Of two cases with one id, the worse one counts."""
     if path.stat().st_size > MAX_RECORD_BYTES:
         raise RecordError(f"{path} is larger than {MAX_RECORD_BYTES >> 20} MiB, the limit for a JUnit file")
     cases: dict[str, CaseRecord] = {}
     try:
         for suite in JUnitXml.fromfile(str(path)):
             for case in map(_case, suite):
-                if case.id not in cases or (case.red and not cases[case.id].red):
-                    cases[case.id] = case
+                cases[case.id] = max(cases.get(case.id, case), case, key=_badness)
     except (SyntaxError, ValueError, LookupError, RecursionError, JUnitXmlError) as error:
         raise RecordError(f"{path} is not a JUnit file: {error}") from error
     outcomes = {case.outcome for case in cases.values()}
@@ -44,4 +50,11 @@ def _case(case: TestCase) -> CaseRecord:
                 cause = _CAUSES.get(match[1]) if match else None
                 summary = message.partition("] ")[2] if cause else message
                 return CaseRecord(id=name, outcome=outcome, cause=cause, summary=summary)
-    return CaseRecord(id=name, outcome="passed")
+    # junitparser has no public way to read an attribute that it does not know.
+    words = [case._elem.get(attribute, "").strip().lower() for attribute in ("status", "result")]
+    said = [CaseRecord(id=name, outcome=_STATUSES.get(word, "skipped"), summary=word) for word in words]
+    return max(said, key=_badness)
+
+
+def _badness(case: CaseRecord) -> int:
+    return _BEST_FIRST.index(case.outcome)

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seatrial.files import make_folder, write_atomically
+from seatrial.history.absences import NO_VERDICT
 from seatrial.logs import printable
 from seatrial.record import RunRecord
 from seatrial.reports.headline import LOCAL_NODES, headline
@@ -21,6 +22,7 @@ from seatrial.text import counted
 TIMEOUT = 60.0
 _LISTED = 5
 _WHOLE_RUN = ""
+_NOT_JUDGED = "not judged"
 
 
 def notify(record: RunRecord, command: Sequence[str], history: Path, timeout: float = TIMEOUT) -> str | None:
@@ -33,9 +35,12 @@ def notify(record: RunRecord, command: Sequence[str], history: Path, timeout: fl
     if red == told:
         return None
     passed = {case.id: case.name for case in record.cases if case.outcome == "passed"}
-    here = {case.id for case in record.cases if case.red}
-    still = [name.partition("::")[2] or red[name] for name in red if name not in here] if record.partial else []
-    text = markdown(record, [passed[name] for name in told if name in passed], still)
+    shown = {case.id for case in record.cases if case.red or case.echo_of}
+    still = [_name(name) or red[name] for name in red if name not in shown and (name != _WHOLE_RUN or record.green)]
+    # The id of a site's own test changes with the folder in which pytest is started, and its name does not.
+    here = {"", *(case.name for case in record.cases)}
+    left = [_name(name) for name in told if name not in red and _name(name) not in here]
+    text = markdown(record, [passed[name] for name in told if name in passed], still, left)
     if problem := _send(command, text, record, timeout, green=record.green and not red):
         return f"the notify command {command[0]} {problem}; the next run will try again"
     make_folder(state.parent)
@@ -43,9 +48,15 @@ def notify(record: RunRecord, command: Sequence[str], history: Path, timeout: fl
     return None
 
 
-def markdown(record: RunRecord, recovered: Sequence[str] = (), still: Sequence[str] = ()) -> str:
-    """`still` are the checks that were red, and that this run left out."""
-    title = f"{counted(len(still), 'check')} still red" if still and record.green else headline(record)
+def markdown(
+    record: RunRecord, recovered: Sequence[str] = (), still: Sequence[str] = (), left: Sequence[str] = ()
+) -> str:
+    """`still` are the red checks that this run did not judge, and `left` those that the site no longer has."""
+    title = headline(record)
+    if record.green and still:
+        title = f"{counted(len(still), 'check')} still red"
+    elif record.green and left:
+        title = f"{counted(len(left), 'red check')} left the site"
     lines = [f"**Seatrial: {title}** on {_code(record.site)}", ""]
     roots = root_causes(record)
     for root in roots[:_LISTED]:
@@ -55,7 +66,13 @@ def markdown(record: RunRecord, recovered: Sequence[str] = (), still: Sequence[s
         lines += [f"  - {_code(first.changes)}"] if first.changes else []
     if len(roots) > _LISTED:
         lines.append(f"- and {counted(len(roots) - _LISTED, 'more cause')}")
-    for label, names in (("Red when last run", still), ("Passing again", recovered)):
+    lists = {
+        "Red when last run": still,
+        "Left the site without passing": left,
+        "Passing again": recovered,
+        "Warned of, or not judged": _reservations(record),
+    }
+    for label, names in lists.items():
         if names:
             more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
             lines.append(f"- {label}: {', '.join(map(_code, names[:_LISTED]))}{more}")
@@ -66,13 +83,34 @@ def markdown(record: RunRecord, recovered: Sequence[str] = (), still: Sequence[s
 
 
 def _red_checks(record: RunRecord, told: dict[str, str]) -> dict[str, str]:
-    """The cause of each check that is red as far as is known. One that was not selected stays as it was."""
+    """The cause of each check that is red as far as is known. It stays red until it passes or leaves the site."""
     ran = {case.id for case in record.cases if case.outcome != "skipped"}
-    red = {name: cause for name, cause in told.items() if record.partial and name not in ran}
-    red.update({case.id: str(case.cause) for case in record.cases if case.red})
-    if not red and not record.green and not record.partial:
+    skipped = {case.id for case in record.cases if case.id not in ran and told.get(case.id) not in NO_VERDICT}
+    still = skipped | {case.id for case in record.still_red}
+    red = {name: cause for name, cause in told.items() if name not in ran and (name in still or not record.whole)}
+    if record.whole:
+        # That a red check is no longer judged is news too, once.
+        folded = {case.id for case in record.cases if case.echo_of}
+        unseen = [case.id for case in record.still_red if case.id not in folded and not case.is_swept]
+        red.update({name: _NOT_JUDGED for name in unseen if name in red})
+    if record.nightly and record.green:
+        red.pop(_WHOLE_RUN, None)
+    failing = {case.id: str(case.cause) for case in record.cases if case.red}
+    if not failing and not record.green and (record.nightly or not record.partial):
         red[_WHOLE_RUN] = headline(record)
-    return red
+    return red | failing
+
+
+def _name(case_id: str) -> str:
+    return case_id.partition("::")[2]
+
+
+def _reservations(record: RunRecord) -> list[str]:
+    """The run's own warnings. With --site-strict, everything that makes it red."""
+    if not record.strict:
+        return list(record.warnings)
+    of_cases = [f"{case.name}: {text}" for case in record.cases for text in (*case.warnings, *case.not_judged)]
+    return [*record.warnings, *record.not_judged, *of_cases]
 
 
 def _last_told(state: Path) -> dict[str, str]:

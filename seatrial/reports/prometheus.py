@@ -12,8 +12,11 @@ from seatrial.record import Outcome, RunRecord
 _HELP = {
     "last_run_timestamp_seconds": "When the last run ended.",
     "last_run_duration_seconds": "How long the last run took.",
-    "last_run_passed": "1 if the last run was green.",
+    "last_run_passed": "1 if the last run was green, and left out no check that was red.",
     "checks": "Checks of the last run, by outcome.",
+    "checks_still_red": "Checks that were red when last judged, and that the last run did not judge.",
+    "not_judged": "Things that the last run had nothing to judge by, apart from skipped checks.",
+    "warnings": "Warnings of the last run and of its checks.",
     "check_passed": "1 if the check passed, 0 if it failed or could not be made.",
     "check_cause": "1 for the cause of a red check.",
     "metric": "What a check measured.",
@@ -39,7 +42,15 @@ def _samples(record: RunRecord) -> Iterator[tuple[str, dict[str, str], float]]:
     ended = (record.ended or record.started).timestamp()
     yield "last_run_timestamp_seconds", {}, round(ended, 3)
     yield "last_run_duration_seconds", {}, round(ended - record.started.timestamp(), 3)
-    yield "last_run_passed", {}, int(record.green)
+    still_red = sum(not case.is_swept for case in record.still_red)
+    yield "last_run_passed", {}, int(record.green and not still_red)
+    ran = [case for case in record.cases if case.outcome != "skipped"]
+    reservations = {
+        "checks_still_red": still_red,
+        "not_judged": len(record.not_judged) + sum(len(case.not_judged) for case in ran),
+        "warnings": len(record.warnings) + sum(len(case.warnings) for case in record.cases),
+    }
+    yield from ((name, {}, number) for name, number in reservations.items() if number)
     count = Counter(case.outcome for case in record.cases)
     for outcome in get_args(Outcome):
         yield "checks", {"outcome": outcome}, count[outcome]

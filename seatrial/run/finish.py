@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from seatrial.files import make_folder, write_atomically
+from seatrial.history.absences import site_digest, with_absences
+from seatrial.history.baseline import LEARNING_RUNS
 from seatrial.history.fingerprint import merge, with_modulefile_digests
 from seatrial.history.lookup import remember_history
 from seatrial.history.recent_runs import read_recent_runs
@@ -18,16 +21,23 @@ from seatrial.reports.junit import junit_xml
 from seatrial.reports.notification import notify
 from seatrial.reports.prometheus import prometheus_text
 from seatrial.reports.scaling import scaling_csv
+from seatrial.run import failed_logs
 from seatrial.run.prune import prune
 from seatrial.run.settings import RunSettings
 from seatrial.run.status import Circumstances, exit_status
 
 _MAX_HISTORY_NOTES = 5
+_UNREAD = (
+    "This nightly is red, because too much of the history in {} could not be read to judge by it."
+    " Restore the files that the warnings name, or move them away to start learning again."
+)
 
 
 def write_first_record(settings: RunSettings, record: RunRecord) -> None:
     """Leave what must stay if the run is killed. Without it, `latest` would mean the last run that ended."""
     _write_record(record, settings.junit_copy)
+    if not record.cases:
+        return
     with suppress(OSError):
         History(settings.site.history).add(record.model_copy(update={"cases": ()}))
         remember_history(settings.site.history)
@@ -47,19 +57,21 @@ def finish_record(
     site, notes = settings.site, list(record.notes)
 
     def as_it_stands() -> RunRecord:
-        return record.model_copy(update={"notes": tuple(notes), "status": exit_status(record, circumstances)})
+        status = exit_status(record, circumstances)
+        return record.model_copy(update={"notes": tuple(notes), "status": status, "why_red": circumstances.why_red})
 
     seen = {target: with_modulefile_digests(merge(parts)) for target, parts in fingerprints.items() if parts}
-    record = record.model_copy(update={"fingerprints": seen})
+    update = {"fingerprints": seen, "nightly": settings.nightly, "site_digest": site_digest(record)}
     history = History(site.history)
-    with _noting(notes, "The history could not be read"):
-        recent = read_recent_runs(history, record.id, record.cases)
-        record = recent.with_trends(recent.with_changes(record))
-    notes += _abridged(history.problems)
+    record, enough_read = _with_history(record.model_copy(update=update), history, site.path.parent)
+    if settings.nightly and not enough_read:
+        notes.append(_UNREAD.format(site.history))
+        circumstances = replace(circumstances, history_unread=True)
     noted = len(notes)
     with _noting(notes, f"This run could not be added to the history in {site.history}, so no baseline learns from it"):
         history.add(as_it_stands())
-        remember_history(site.history)
+        if record.cases:
+            remember_history(site.history)
     circumstances = replace(circumstances, history_lost=settings.nightly and len(notes) > noted)
     written = as_it_stands()
     if troubles := _write_record(written, settings.junit_copy):
@@ -73,6 +85,23 @@ def finish_record(
     return as_it_stands()
 
 
+def _with_history(record: RunRecord, history: History, site_folder: Path) -> tuple[RunRecord, bool]:
+    """Add what earlier runs say. Also returns whether enough of them could be read."""
+    faults: list[str] = []
+    enough = False
+    with _noting(faults, "The history could not be read"):
+        recent = read_recent_runs(history, record.id, record.cases)
+        speeds = [(case, metric) for case in record.cases for metric in case.metrics if metric.baseline]
+        # Asking again finds out whether the older records that a learning speed would need can be read.
+        learnt = [recent.baseline(case, m).runs for case, m in speeds if m.baseline and m.baseline.level is None]
+        unread = len(history.unread)
+        in_doubt = any(history.acceptance_lost or runs + unread >= LEARNING_RUNS for runs in learnt)
+        record = recent.with_trends(with_absences(recent.with_changes(record), recent, site_folder))
+        enough = not unread or (unread < recent.finished_runs and not in_doubt)
+    warnings = (*record.warnings, *faults, *_abridged(list(dict.fromkeys(history.problems))))
+    return record.model_copy(update={"warnings": warnings}), enough
+
+
 def _write_record(record: RunRecord, junit_copy: Path | None) -> list[str]:
     """Write junit.xml and run.json. Returns what could not be written."""
     folder = Path(record.folder)
@@ -83,11 +112,14 @@ def _write_record(record: RunRecord, junit_copy: Path | None) -> list[str]:
 def _afterwards(settings: RunSettings, record: RunRecord) -> Iterator[tuple[str, Callable[[], list[str]]]]:
     site, folder = settings.site, Path(record.folder)
     # A look at a few checks by hand must not silence the alert for a nightly that has stopped.
-    monitored = site.metrics_file if not record.trial and (settings.nightly or not record.partial) else None
+    monitored = site.metrics_file if record.whole or (settings.nightly and not record.trial) else None
+    command = site.notify if settings.nightly or record.cases else ()
     yield "No metrics were made", lambda: _write(prometheus_text(record), folder / "metrics.prom", monitored)
     yield "No scaling table was made", lambda: _write(scaling_csv(record), folder / "scaling.csv")
     yield "No page was made", lambda: _write(html_report(record), folder / "report.html", settings.html_copy)
-    yield "Nobody was notified", lambda: list(filter(None, [notify(record, site.notify, site.history)]))
+    if logs := os.environ.get(failed_logs.VARIABLE):
+        yield "No logs were copied", lambda: _abridged(failed_logs.copy_failed_logs(record, Path(logs)))
+    yield "Nobody was notified", lambda: list(filter(None, [notify(record, command, site.history)]))
     yield "Nothing was pruned", lambda: _abridged(prune(site.workdir / site.name, site.keep_runs))
 
 

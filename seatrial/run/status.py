@@ -21,7 +21,20 @@ class Circumstances:
     jobs_left: bool = False
     history_lost: bool = False
     """A nightly run could not be added to the history. Nobody reads its notes, and no speed would be judged."""
+    history_unread: bool = False
+    """A nightly run could not read enough of the history to judge by it."""
     report_lost: bool = False
+
+    @property
+    def why_red(self) -> str:
+        """What makes the run red even if every check passed. Empty if nothing does."""
+        reasons = {
+            "jobs may be left": self.jobs_left,
+            "it could not be added to the history": self.history_lost,
+            "too much of the history could not be read to judge by it": self.history_unread,
+            "a report could not be written": self.report_lost,
+        }
+        return "; ".join(reason for reason, holds in reasons.items() if holds)
 
 
 def exit_status(record: RunRecord, circumstances: Circumstances) -> int:
@@ -39,4 +52,4 @@ def exit_status(record: RunRecord, circumstances: Circumstances) -> int:
         return NOTHING_CHECKED
     if record.strict and record.has_reservations:
         return RED
-    return RED if circumstances.jobs_left or circumstances.history_lost or circumstances.report_lost else GREEN
+    return RED if circumstances.why_red else GREEN
