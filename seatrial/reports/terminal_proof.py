@@ -35,7 +35,7 @@ def proof_lines(record: RunRecord, width: int) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def reservation_lines(record: RunRecord, width: int) -> list[list[str]]:
+def reservation_lines(record: RunRecord) -> list[list[str]]:
     """A paragraph on what was not judged, and one on the warnings. Each reason stands once, with its checks."""
     not_judged: dict[str, list[str]] = {text: [] for text in record.not_judged}
     warnings: dict[str, list[str]] = {text: [] for text in record.warnings}
@@ -49,13 +49,13 @@ def reservation_lines(record: RunRecord, width: int) -> list[list[str]]:
             warnings.setdefault(text, []).append(case.name)
     if untested := [case.node for case in record.cases if case.node and case.outcome == "skipped" and case.not_judged]:
         not_judged[f"{counted(len(untested), 'node')} that the sweep did not test"] = []
-    return [_paragraph("Not judged", not_judged, width), _paragraph("Warnings", warnings, width)]
+    return [_paragraph("Not judged", not_judged), _paragraph("Warnings", warnings)]
 
 
-def _paragraph(title: str, entries: dict[str, list[str]], width: int) -> list[str]:
+def _paragraph(title: str, entries: dict[str, list[str]]) -> list[str]:
     lines = [f"{title}:"] if entries else []
     for text, names in list(entries.items())[:_MOST_ENTRIES]:
-        lines += _wrapped(f"{text}:" if names else text, "  ", width)
+        lines.append(f"  {text}:" if names else f"  {text}")
         lines += [f"    {name}" for name in names[:_MOST_NAMES]]
         if len(names) > _MOST_NAMES:
             lines.append(f"    and {len(names) - _MOST_NAMES:,} more")
