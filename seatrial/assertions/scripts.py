@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 import math
-import re
-from collections import deque
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from seatrial.assertions.printed_numbers import Reading, number, read_numbers
 from seatrial.causes import Cause, Finding, NotReported, fail
-from seatrial.jobs.rank_output import TAG, Metric
+from seatrial.criteria import criterion, not_judged, warn
+from seatrial.jobs.rank_output import Metric
 from seatrial.jobs.result import JobResult
-from seatrial.logs import file_blocks, printable, tail
+from seatrial.logs import tail
 from seatrial.site.model import ScriptMetric
-
-_OVERLAP = 8192
-"""Characters: the longest match that is sure to be found."""
-
-_RECORD = re.compile(rf"\n?^{TAG}.*\n?", re.M)
-_EXPONENT = re.compile(r"[eE][-+]?\d+")
-_GROUPED = re.compile(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})")
+from seatrial.site_patterns import TOO_SLOW
 
 
 def assert_script_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) -> None:
@@ -29,116 +22,84 @@ def assert_script_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) 
     if result.retry is not None:
         _assert_cut_short(result, result.retry, rules)
         return
-    texts = _last_texts(result, rules)
-    for metric in _metrics(texts, rules).values():
+    readings = _readings(result, rules)
+    for metric in _metrics(readings, rules).values():
         result.record(metric)
     for name, rule in rules.items():
-        if not texts[name]:
-            lines = [line for rank in result.ranks[:1] for line in tail(rank.log) if not line.startswith(TAG)]
+        ranks = readings[name].values()
+        if any(reading.timed_out for reading in ranks):
+            advice = r"Simplify the pattern. A repeat inside a repeat, as in (\w+ ?)+, is the usual reason."
+            summary = f"the pattern of {name} {TOO_SLOW}: {rule.pattern}"
+            raise NotReported(Finding(Cause.WRONG_RESULT, summary, (), advice))
+        if not ranks:
+            lines = [line for rank in result.ranks[:1] for line in tail(rank.log) if not line.startswith("@seatrial")]
             summary = f"nothing in the output matches the pattern of {name}: {rule.pattern}"
             advice = "Compare the pattern with the script's output, of which the last lines are shown."
             raise NotReported(Finding(Cause.WRONG_RESULT, summary, tuple(line[:300] for line in lines[-5:]), advice))
-        for text in texts[name]:
-            _assert_within(name, text, rule, result.standing)
+        if any(reading.ambiguous for reading in ranks):
+            warn(f"the pattern of {name} has several groups, and the first was read; name the right one (?P<{name}>…)")
+        _assert_within(name, [reading.text for reading in ranks], rule, result.standing)
 
 
 def printed_metrics(result: JobResult, rules: Mapping[str, ScriptMetric]) -> dict[str, Metric]:
     """The metrics that `assert_script_metrics` would record."""
-    return _metrics(_last_texts(result, rules), rules)
+    return _metrics(_readings(result, rules), rules)
 
 
-def _last_texts(result: JobResult, rules: Mapping[str, ScriptMetric]) -> dict[str, list[str]]:
-    """For each metric, the last match of every rank that has one."""
-    outputs = [last_matches(rank.log, _patterns(rules)) for rank in result.ranks] if rules else []
-    return {name: [output[name] for output in outputs if name in output] for name in rules}
+def _readings(result: JobResult, rules: Mapping[str, ScriptMetric]) -> dict[str, dict[int, Reading]]:
+    """For each metric, what was read from every rank that has a match."""
+    patterns = {name: rule.pattern for name, rule in rules.items()}
+    readings: dict[str, dict[int, Reading]] = {name: {} for name in rules}
+    for rank in result.ranks:
+        for name, reading in read_numbers(rank.log, patterns).items():
+            readings[name][rank.number] = reading
+            if reading.timed_out:
+                del patterns[name]
+    return readings
 
 
-def _metrics(texts: Mapping[str, list[str]], rules: Mapping[str, ScriptMetric]) -> dict[str, Metric]:
+def _metrics(readings: Mapping[str, Mapping[int, Reading]], rules: Mapping[str, ScriptMetric]) -> dict[str, Metric]:
     return {
-        name: Metric(name, value, rule.unit, direction_of(rule))
-        for name, rule in rules.items()
-        if texts[name] and (value := number(texts[name][0])) is not None
+        name: Metric(name, value, rules[name].unit, direction_of(rules[name]))
+        for name, ranks in readings.items()
+        if ranks and (value := number(ranks[min(ranks)].text)) is not None
     }
-
-
-def _patterns(rules: Mapping[str, ScriptMetric]) -> dict[str, re.Pattern[str]]:
-    return {name: re.compile(rule.pattern, re.M) for name, rule in rules.items()}
 
 
 def _assert_cut_short(cut: JobResult, retry: JobResult, rules: Mapping[str, ScriptMetric]) -> None:
     """Judge a preempted attempt's last figures. One may be a warm-up's: it counts if a whole run prints no more."""
     __tracebackhide__ = True
-    patterns = _patterns(rules)
-    whole = {rank.number: rank.log for rank in retry.ranks if rank.status == 0}
-    for rank in cut.ranks:
-        for name, text in last_matches(rank.log, patterns).items():
-            value, pattern = number(text), patterns[name]
+    ended = {rank.number for rank in cut.ranks if rank.status == 0}
+    whole = {rank.number for rank in retry.ranks if rank.status == 0}
+    again = _readings(retry, rules)
+    for name, ranks in _readings(cut, rules).items():
+        for rank, reading in ranks.items():
+            value = number(reading.text)
             if (
-                rank.status == 0
+                rank in ended
                 or (value is not None and not math.isfinite(value))
-                or (rank.number in whole and _count(rank.log, pattern) >= _count(whole[rank.number], pattern))
+                or (rank in whole and reading.count >= again[name].get(rank, Reading()).count)
             ):
-                _assert_within(name, text, rules[name], {})
+                _assert_within(name, [reading.text], rules[name], {})
 
 
-def _count(log: Path, pattern: re.Pattern[str]) -> int:
-    return sum(match.end() > seen for text, seen in _windows(log) for match in pattern.finditer(text))
-
-
-def _windows(log: Path) -> Iterator[tuple[str, int]]:
-    """The script's own output in pieces, each with the length of its overlap with the last."""
-    carried = ""
-    for block in file_blocks(log):
-        text = carried + _RECORD.sub("\n", printable(block.decode("utf-8", "replace")))
-        yield text, len(carried)
-        carried = text[-_OVERLAP:]
-
-
-def last_matches(log: Path, patterns: Mapping[str, re.Pattern[str]]) -> dict[str, str]:
-    """The first group of each pattern's last match.
-
-    A pattern such as `rate: ([\\d.]+)` would read 9.5e-03 as 9.5, and not see that a later line has `rate: nan`.
-    """
-    found: dict[str, str] = {}
-    labels: dict[str, str] = {}
-    for text, seen in _windows(log):
-        for name, pattern in patterns.items():
-            last = deque(pattern.finditer(text), maxlen=1)
-            if last and last[0].end() > seen:
-                found[name], labels[name] = _value_and_label(last[0])
-            if labels.get(name, "").strip():
-                not_finite = re.compile(rf"{re.escape(labels[name])} *([-+]?(?i:nan|inf|infinity))\b")
-                if later := not_finite.search(text, last[0].end() if last else 0):
-                    found[name] = later[1]
-    return found
-
-
-def _value_and_label(match: re.Match[str]) -> tuple[str, str]:
-    group = next((index for index, text in enumerate(match.groups(), 1) if text is not None), None)
-    if group is None:
-        return "", ""
-    exponent = _EXPONENT.match(match.string, match.end(group))
-    label = match.string[match.start() : match.start(group)].rstrip(" ")
-    return match[group] + (exponent[0] if exponent else ""), label
-
-
-def number(text: str) -> float | None:
-    """None unless it is plainly one number: 1,234 may be a thousand times what it seems."""
-    text = text.strip().rstrip(".,")
-    try:
-        return float(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
-    except ValueError:
-        return None
-
-
-def _assert_within(name: str, text: str, rule: ScriptMetric, standing: Mapping[str, float]) -> None:
+def _assert_within(name: str, texts: Sequence[str], rule: ScriptMetric, standing: Mapping[str, float]) -> None:
+    """Hold the rank that is worst for each bound to that bound."""
     __tracebackhide__ = True
-    value = number(text)
-    if value is None or not math.isfinite(value):
-        fail(Cause.WRONG_RESULT, f"{name} is {text[:60]!r}, which is not a plain, finite number")
-    metric = Metric(name, value, rule.unit).standing(standing)
-    metric.assert_at_least(rule.min, Cause.TOO_SLOW if rule.better == "higher" else Cause.OUT_OF_RANGE)
-    metric.assert_at_most(rule.max, Cause.TOO_SLOW if rule.better == "lower" else Cause.OUT_OF_RANGE)
+    values = []
+    for text in texts:
+        value = number(text)
+        if value is None or not math.isfinite(value):
+            criterion(name, "a plain, finite number", text[:60], met=False)
+            fail(Cause.WRONG_RESULT, f"{name} is {text[:60]!r}, which is not a plain, finite number")
+        values.append(value)
+    lowest, highest = (Metric(name, value, rule.unit).standing(standing) for value in (min(values), max(values)))
+    if rule.min is not None:
+        lowest.assert_at_least(rule.min, Cause.TOO_SLOW if rule.better == "higher" else Cause.OUT_OF_RANGE)
+    if rule.max is not None:
+        highest.assert_at_most(rule.max, Cause.TOO_SLOW if rule.better == "lower" else Cause.OUT_OF_RANGE)
+    if rule.min is None and rule.max is None:
+        not_judged(name, "it has no bound", f"{values[0]:.6g} {rule.unit}")
 
 
 def direction_of(rule: ScriptMetric) -> Literal["higher", "lower"] | None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from seatrial.causes import Cause, Finding
-from seatrial.criteria import collecting, criterion
+from seatrial.criteria import collecting, criterion, warn
+from seatrial.diagnosis.hidden_failures import failure_in_run, failure_in_setup
 from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_without_gpu, silent_fallback
 from seatrial.jobs.result import JobResult
 from seatrial.logs import printable
@@ -21,13 +23,16 @@ MAX_EVIDENCE = 6000
 
 def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Finding | None:
     """Why the job's results cannot be trusted, or None if they can."""
+    if finding := failure_in_setup(result, signatures):
+        return _capped(finding)
     if not _ended_cleanly(result):
         # Imported late: a healthy job is judged without the signatures.
         from seatrial.diagnosis.failures import explain_failure
 
-        # Explaining a failure tries rules on parts of the job, which proves nothing.
-        with collecting():
+        with _only_warnings():
             return _capped(explain_failure(result, signatures))
+    if finding := failure_in_run(result, signatures):
+        return _capped(finding)
     whole = "a whole result" if result.shape.records else "exit status 0"
     ranks = counted(len(result.ranks), "rank")
     criterion("the job", f"a clean end, with {whole} from every rank", f"that from {ranks}")
@@ -35,9 +40,18 @@ def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Fin
     if finding is not None and finding.cause is Cause.GPU_NOT_VISIBLE:
         from seatrial.diagnosis.failures import explain_missing_gpu
 
-        with collecting():
+        with _only_warnings():
             finding = explain_missing_gpu(result, finding, signatures)
     return finding and _capped(finding)
+
+
+@contextmanager
+def _only_warnings() -> Iterator[None]:
+    """Drop the block's criteria. Explaining a failure tries rules on parts of the job, which proves nothing."""
+    with collecting() as evidence:
+        yield
+    for text in dict.fromkeys(evidence.warnings):
+        warn(text)
 
 
 def _ended_cleanly(result: JobResult) -> bool:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from seatrial.causes import Cause, Finding
 from seatrial.diagnosis.log_search import PatternHit, clip, is_harmless, scan
 from seatrial.diagnosis.signatures import Signature, Strength, catalogue, from_site
+from seatrial.jobs.rank_output import parse_rank
 from seatrial.site.model import SiteSignature
 
 _PREFIX = re.compile(
@@ -23,6 +25,7 @@ _ERROR_LINE = re.compile(
 _NOT_AN_ERROR = re.compile(
     r"^\s+(File|at|raise|return)\b|(?i:warn|\binfo\b|debug|ignor|retry|non.?fatal)|(^|\s)[IW]\d*\s"
 )
+_ERROR_RECORD = re.compile(rb'^@seatrial (.*"kind": "error".*)', re.MULTILINE)
 ABOUT_GPUS = re.compile(r"gpu|nvidia|cuda|dnn|blas|device|nccl|rocm", re.IGNORECASE)
 
 
@@ -84,17 +87,21 @@ class LogAnalysis:
                     return match.finding()
         return None
 
-    def subject(self) -> Finding | None:
-        """Guess the cause of errors that no signature knows, if the last of them are about only one cause."""
+    def error_lines(self) -> list[str]:
+        """List the last lines that read like an error, and are not known to be harmless."""
         notices = [s for s in self.matches if s.strength in (Strength.WARNING, Strength.CLUE)]
         survived = [*catalogue().harmless, *catalogue().notices, *(p for s in notices for p in s.signature.match)]
-        errors = [
+        return [
             line[0]
             for line in re.finditer(".+", "\n".join(self.tail))
             if _ERROR_LINE.search(line[0])
             and not _NOT_AN_ERROR.search(line[0])
             and not is_harmless(line.string, *line.span(), survived)
         ]
+
+    def subject(self) -> Finding | None:
+        """Guess the cause of errors that no signature knows, if the last of them are about only one cause."""
+        errors = self.error_lines()
         lines = {
             cause: line
             for line in errors[-5:]
@@ -148,7 +155,12 @@ def read_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = ()) -> Log
 
 def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *, gpus: bool = False) -> Finding | None:
     """Find the cause that a log shows when nothing else is known of its job. None if it looks healthy."""
-    analysis = read_log(blocks, site).since_progress()
+    records: list[str] = []
+    analysis = read_log(_noting_errors(blocks, records), site)
+    error = parse_rank(0, Path(), records).error
+    if error and error.cause:
+        return analysis.root(Strength.SITE) or Finding(error.cause, clip(error.message), analysis.tail[-1:])
+    analysis = analysis.since_progress()
     root = analysis.root()
     if root is None or (root.cause is Cause.UNKNOWN and ABOUT_GPUS.search(root.summary)):
         warned = LogAnalysis(tuple(s for s in analysis.matches if s.strength is Strength.WARNING))
@@ -160,6 +172,14 @@ def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *,
     if root is not None and root.cause is Cause.UNKNOWN:
         return Finding(root.cause, root.summary, tuple(dict.fromkeys((*root.evidence, *analysis.tail[-8:]))))
     return root
+
+
+def _noting_errors(blocks: Iterable[bytes], records: list[str]) -> Iterator[bytes]:
+    """Pass the blocks on, and keep the first error records of a workload of Seatrial's."""
+    for block in blocks:
+        if b'"kind": "error"' in block and not records:
+            records += (record.decode("utf-8", "replace") for record in _ERROR_RECORD.findall(block)[:10])
+        yield block
 
 
 def bare(line: str) -> str:

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import re
 import string
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
+from seatrial.criteria import warn
 from seatrial.diagnosis.patterns import SHORTEST_WORD, Pattern
 from seatrial.logs import printable
+from seatrial.site_patterns import SECONDS, TOO_SLOW, Match
 
 REACH = 1000
 """Bytes on either side of a word that a match may cover."""
@@ -69,7 +72,11 @@ def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequenc
 
 
 def clip(line: str, width: int = WIDTH) -> str:
-    return line if len(line) <= width else line[: width - 3] + "..."
+    """Shorten a line at a word's end, unless that would lose more than half of it."""
+    if len(line) <= width:
+        return line
+    end = line.rfind(" ", width // 2, width - 2)
+    return line[: width - 3 if end < 0 else end].rstrip() + "..."
 
 
 def _from_line_start(text: bytes) -> bytes:
@@ -112,11 +119,15 @@ def _may_match(pattern: Pattern, lower: bytes) -> bool:
 
 
 def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> PatternHit | None:
-    for line in text.decode("utf-8", "replace").split("\n"):
-        for start in range(0, len(line), REACH):
-            if match := pattern.regex.search(line[start : start + 2 * REACH]):
-                return _hit(match, offset)
-        offset += len(line) + 1
+    own, deadline = pattern.as_written, time.thread_time() + SECONDS
+    try:
+        for line in text.decode("utf-8", "replace").split("\n"):
+            for start in range(0, len(line), REACH):
+                if match := own.search(line[start : start + 2 * REACH], deadline - time.thread_time()):
+                    return _hit(match, offset)
+            offset += len(line) + 1
+    except TimeoutError:
+        warn(f"the site's signature {pattern.text} was left out: it {TOO_SLOW}")
     return None
 
 
@@ -140,7 +151,7 @@ def _first_near(
     return None
 
 
-def _line_bounds(match: re.Match[str]) -> tuple[int, int]:
+def _line_bounds(match: Match) -> tuple[int, int]:
     end = match.string.find("\n", max(match.start(), match.end() - 1))
     return match.string.rfind("\n", 0, match.start()) + 1, len(match.string) if end < 0 else end
 
@@ -158,7 +169,7 @@ def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) ->
     return False
 
 
-def _hit(match: re.Match[str], offset: int, encoding: str = "utf-8") -> PatternHit:
+def _hit(match: Match, offset: int, encoding: str = "utf-8") -> PatternHit:
     def shown(text: str) -> str:
         return printable(text.encode(encoding).decode("utf-8", "replace")).strip()
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from seatrial.site_patterns import SitePattern
+
 SHORTEST_WORD = 3
 
 _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{[\d,]+\}|.")
@@ -25,9 +27,11 @@ class Pattern:
     """It does not count in a line that one of these matches."""
 
     @cached_property
+    def as_written(self) -> SitePattern:
+        return SitePattern(self.text)
+
+    @cached_property
     def regex(self) -> re.Pattern[str]:
-        if self.verbatim:
-            return re.compile(self.text)
         # Messages get wrapped at any space. Bounded gaps and repeats keep the cost of one attempt small.
         text = self.text.replace(" ", _SPACE).replace(".*", ".{0,240}?").replace("...", r"[\s\S]{0,600}?")
         if text.startswith("^"):

@@ -2007,7 +2007,7 @@ causes:
       - says: "{node|a node} failed under the job"
         strength: decisive
         match: |
-          Node failure on (?P<node>[\w.,\[\]-]+)
+          (srun|salloc): error: Node failure on (?P<node>[\w.,\[\]-]+)
           Killing JobId=\d+ on failed node <node>
           due to failure of node <node>
           DUE TO NODE FAILURE

@@ -20,6 +20,7 @@ from seatrial.jobs.launchers import horovodrun, launcher_kind, stack_launcher
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Shape
 from seatrial.jobs.run_folder import RunFolder
+from seatrial.jobs.watched_shell import watched
 from seatrial.schedulers.protocol import Needs, Options, Rejected
 from seatrial.schedulers.registry import LOCAL, schedulers_for
 from seatrial.site.checks import Check
@@ -29,10 +30,6 @@ from seatrial.time_limits import parse_minutes
 DEFAULT_MINUTES = 10
 
 _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::-((?:[^{}]|\$\{\w+\})*))?\})", re.A)
-_CONDITION_OR_FRAGMENT = re.compile(
-    r"^([\[!#]|\(\(|(test|type|which|hash|grep|command -v|module is-\w+|if|elif|then|else|for|while|until|do|case)\s)"
-    r"|&&\s*(\[|test\s)|(\\|&|\||;;|[({]|\b(then|do))$"
-)
 
 
 def key_for(label: str, identity: str = "") -> str:
@@ -70,6 +67,8 @@ class JobRenderer:
         files, command = _command(job, target, shape, run, folder)
         if stack.venv and not stack.container and launcher.contains_ranks:
             command, stack = _in_venv(stack.venv, command), stack.model_copy(update={"venv": None})
+        if stack.setup:
+            files["watch.sh"] = _watcher()
         files["job.sh"] = _template("job.sh.j2").render(
             header=header,
             scheduler=name,
@@ -78,6 +77,7 @@ class JobRenderer:
             site_folder=site.path.parent,
             pass_env=site.pass_env,
             stack=stack,
+            setup=watched("\n".join(stack.setup)),
             modules=[*target.node_type.modules, *stack.modules],
             env=({"NCCL_DEBUG": "${NCCL_DEBUG:-INFO}"} if stack.expect.transport else {}) | stack.env,
             shape=shape,
@@ -130,9 +130,9 @@ def _shape(job: Job, target: Target, options: Options, local: bool) -> Shape:
 def _command(job: Job, target: Target, shape: Shape, run: RunFolder, folder: Path) -> tuple[dict[str, str], list[str]]:
     """The files that a rank needs, and its command."""
     stack = target.stack
-    files = {}
+    files: dict[str, str] = {}
     if job.workload is None:
-        files["run.sh"] = f"{job.run}\n"
+        files = _run_files(job.run or "", folder)
         command = ["bash", "-o", "pipefail", str(folder / "run.sh")]
     else:
         options = job.options.options() if isinstance(job.options, Check) else dict(job.options)
@@ -154,6 +154,20 @@ def _command(job: Job, target: Target, shape: Shape, run: RunFolder, folder: Pat
     binds = [f"--bind={bind}" for bind in container.binds]
     binds.append(f"--bind={run.path}" if not re.search("[,:]", str(run.path)) else f"--mount={_mount(run.path)}")
     return files, [container.command, *flags, *container.options, *binds, container.image, *command]
+
+
+def _run_files(run: str, folder: Path) -> dict[str, str]:
+    """The script of a command line. One that could hide a failure is watched, and its lines keep their numbers."""
+    shell = watched(run, to_the_end=True)
+    if shell.is_one_command:
+        return {"run.sh": f"{run}\n"}
+    watch = shlex.join(["source", str(folder / "watch.sh"), "run", *shell.functions])
+    return {"run.sh": f"{watch}; {shell.text}\n", "watch.sh": _watcher()}
+
+
+@cache
+def _watcher() -> str:
+    return (bundled("slurm") / "watch.sh").read_text()
 
 
 def _in_venv(venv: str, command: list[str]) -> list[str]:
@@ -191,15 +205,8 @@ def expandable(value: str) -> str:
     return "".join(words)
 
 
-def _is_and_list(line: str) -> bool:
-    """Whether it is `a && b`, where the ERR trap misses a failure of `a`, and `a` is not a mere condition."""
-    line = line.strip()
-    return "&&" in line and "\n" not in line and "<<" not in line and not _CONDITION_OR_FRAGMENT.search(line)
-
-
 @cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     environment.filters.update(quote=lambda value: shlex.quote(str(value)), expandable=expandable)
-    environment.tests["and_list"] = _is_and_list
     return environment.from_string((bundled("slurm") / name).read_text())

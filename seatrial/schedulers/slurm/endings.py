@@ -22,8 +22,11 @@ _DUE_TO = r"\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED AT \S+ DUE TO "
 
 LOG_LINES = LogLines(
     kill=re.compile(
-        rb"\*\*\* (?:JOB|STEP) \S{1,40} ON \S{1,200} (?:CANCELLED|FAILED|TERMINATED) "
-        rb"|Detected \d{1,9} oom[-_]kill event|Node failure on \S|Exceeded (?:job|step) memory limit(?! at some point)"
+        rb"(?:srun|salloc): error: Node failure on \S"
+        # Newer releases put the time where the daemon's name was.
+        rb"|(?:(?:srun|slurmstepd|slurmd)\S{0,80}: (?:error: )?|(?m:^|\d\] )error: )"
+        rb"(?:\*\*\* (?:JOB|STEP) \S{1,40} ON \S{1,200} (?:CANCELLED|FAILED|TERMINATED) "
+        rb"|Detected \d{1,9} oom[-_]kill event|Exceeded (?:job|step) memory limit(?! at some point))"
     ),
     kill_words=(b"*** ", b" oom", b"Node failure", b"Exceeded "),
     lost_nodes={

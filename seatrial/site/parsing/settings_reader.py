@@ -146,6 +146,9 @@ def _is_switched_off(node: YamlNode, rule: SectionRule | MapOf) -> bool:
     """Tell whether `false` removes a script, a container or GPUs. `true` is no value for them, and is refused."""
     if not isinstance(node, YamlScalar) or not isinstance(rule, SectionRule) or rule.shorthand in (None, "enabled"):
         return False
+    if node.quoted and rule.shorthand == "run":
+        # In quotes, `true` and `false` are the commands.
+        return False
     if yes_or_no(node.text):
         raise ValueError(f"needs the key `{rule.shorthand}`")
     return yes_or_no(node.text) is False
