@@ -23,6 +23,11 @@ PIECE = re.compile(
 """A step through a pattern: the start of a group, flags, or one thing with its repeat."""
 
 
+def seconds_for(lines: int) -> float:
+    """The time bound on a block, with what it may cost just to step through its lines."""
+    return SECONDS + 2e-5 * lines
+
+
 class SitePattern:
     """A pattern in Python's syntax. Its methods raise TimeoutError, and do so at once if it has run out before."""
 
@@ -36,7 +41,7 @@ class SitePattern:
     def search(self, text: str, seconds: float) -> regex.Match[str] | None:
         return next(self.matches(text, seconds), None)
 
-    def matches(self, text: str, seconds: float = SECONDS) -> Iterator[regex.Match[str]]:
+    def matches(self, text: str, seconds: float) -> Iterator[regex.Match[str]]:
         if self._ran_out or seconds <= 0:
             raise TimeoutError
         try:
@@ -58,7 +63,7 @@ def _without_restarts(pattern: str) -> str:
     leading, after_gap = True, False
     outer: list[tuple[bool, bool]] = []
     for piece in PIECE.finditer(pattern):
-        atom, repeat = piece["atom"], piece["repeat"]
+        atom, repeat = piece["atom"], (piece["repeat"] or "").replace("{1,}", "+")
         if piece["open"] or atom == "(":
             leading, after_gap = (leading, after_gap) if piece["open"] else (False, False)
             outer.append((leading, after_gap))

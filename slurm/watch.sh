@@ -10,6 +10,12 @@ seatrial_measure() {
     IFS=$' \t' read -r label seatrial_size <"/proc/self/fdinfo/$seatrial_log" || seatrial_size=0
 } 2>/dev/null
 
+# Whether this subshell prints code that `setup` will run.
+seatrial_prints_setup() {
+    case "$seatrial_part $seatrial_outer" in "setup eval "* | "setup source "* | "setup . "*) return 0 ;; esac
+    return 1
+}
+
 # The DEBUG trap: each command's text, and where in the log its output begins, at each depth of calls.
 seatrial_before() {
     local depth=${#FUNCNAME[@]} seen=$seatrial_seen
@@ -22,7 +28,7 @@ seatrial_before() {
     "( "*) return 0 ;;
     kill\ *%* | kill\ *--* | pkill\ * | killall\ *) seatrial_stopping=stopped ;;
     esac
-    ((BASHPID != $$)) || seatrial_outer=$BASH_COMMAND
+    if ((BASHPID == $$)); then seatrial_outer=$BASH_COMMAND; elif seatrial_prints_setup; then set -o pipefail; fi
     local starts=${seatrial_starts[depth]-}
     seatrial_measure
     seatrial_starts[depth]="$seatrial_size,${starts:0:80}"
@@ -47,9 +53,10 @@ seatrial_failed() {
     local depth=$((${#FUNCNAME[@]} - frame + 1))
     if [[ $seatrial_part == setup && $kind == command && ${FUNCNAME[frame]} == main ]]; then
         ((BASHPID != $$)) || seatrial_fail "setup $text" >&"$seatrial_log"
-        # The code that it should have printed is missing.
-        case $seatrial_outer in "eval "* | "source "* | ". "*) builtin kill -USR2 $$ ;; esac
+        if ((status != 141)) && seatrial_prints_setup; then builtin kill -USR2 $$; fi
     fi
+    # A function of its own that ends with `[ -f x ] && ...` only passes on the answer.
+    [[ $BASH_COMMAND != "["* || $seatrial_own != *" ${text%% *} "* ]] || return 0
     local starts=${seatrial_starts[depth]-}
     [[ $text != wait\ * || -z ${seatrial_waited-} ]] || starts=$seatrial_waited text=$seatrial_awaited
     seatrial_write "$kind" "$status" "$length" "$starts" "$text"
@@ -81,11 +88,14 @@ seatrial_collect() {
 }
 
 wait() {
-    local word
+    local word left=$#
     seatrial_waited=
     (($#)) || for word in "${!seatrial_owners[@]}"; do seatrial_collect "${seatrial_last:-background}" "$word"; done
     for word; do
+        left=$((left - 1))
         [[ $word && $word != *[!0-9]* && ${seatrial_owners[word]-} ]] || continue
+        # Only the last one's status is returned.
+        if ((left)) && [[ $1 != -* ]]; then seatrial_collect background "$word"; continue; fi
         seatrial_waited=${seatrial_since[word]} seatrial_awaited=${seatrial_texts[word]}
         unset "seatrial_owners[word]"
     done
@@ -97,6 +107,15 @@ kill() {
     local word
     builtin kill "$@" || return
     [[ ${1-} == -0 ]] || for word; do [[ -z $word || $word == *[!0-9]* ]] || unset "seatrial_owners[word]"; done
+}
+
+# The last line of a `run` with `&`, which may have set an EXIT trap of its own.
+seatrial_finish() {
+    local process
+    for process in "${!seatrial_owners[@]}"; do
+        builtin kill -0 "$process" 2>/dev/null || seatrial_collect background "$process"
+    done
+    exit "$1"
 }
 
 # The EXIT trap of `run`. A helper may be meant to run for ever, so what is left gets three seconds.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seatrial.logs import file_blocks, printable
-from seatrial.site_patterns import PIECE, Match, SitePattern
+from seatrial.site_patterns import PIECE, Match, SitePattern, seconds_for
 
 _OVERLAP = 8192
 """Characters: the longest match that is sure to be found."""
@@ -76,7 +76,7 @@ class _NumberReader:
     def read(self, text: str, seen: int) -> None:
         reading, last = self.reading, None
         try:
-            for last in self._pattern.matches(text):
+            for last in self._pattern.matches(text, seconds_for(text.count("\n"))):
                 if last.end() > seen:
                     reading.count += 1
                     self._note_rank(last)

@@ -21,6 +21,11 @@ _OUTPUT = 1 << 16
 """Bytes that are read from the end of a command's output."""
 _TRACE_OR_NOTE = re.compile(rb"^(\++|@seatrial-job) .*\n", re.M)
 _SHELL_ERROR = re.compile(r"\bline \d+: |^Traceback \(|(?i:\berror:|\binvalid\b|\bunrecogni[sz]ed\b|^usage:)")
+_A_FIGURE = re.compile(
+    r"(?i)(^|[,;:] )(0|no) (errors?|failed|failures?)([,.]|$)"
+    r"|\b(error|failed)[ :=]{1,9}(0$|\d\.\d+\b(?!\.)|\de-)"
+)
+"""A result that only has the word in it: 0 failed; relative error 1e-9."""
 _CRASHED = {128 + each for each in (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)}
 _STOPPED = {128 + each for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)}
 
@@ -32,6 +37,7 @@ class _FailedCommand:
     stopped, if the script may have killed it; or running, if it outlived the script."""
     status: int
     text: str
+    is_piped: bool
     output: bytes
 
     @property
@@ -63,11 +69,12 @@ def failure_in_run(result: JobResult, signatures: Sequence[SiteSignature]) -> Fi
 
 def _first_error(log: Path, where: str, signatures: Sequence[SiteSignature]) -> Finding | None:
     for command in _failed_commands(log):
-        what = f"`{command.text}` exited with status {command.status} in {where}"
+        name = f"the pipeline with `{command.text}`" if command.is_piped else f"`{command.text}`"
+        what = f"{name} exited with status {command.status} in {where}"
         if command.kind == "running":
             warn(f"`{command.text}` still ran when {where} ended, so its end was not judged; wait for it, or kill it")
         elif error := _error_of(command, signatures):
-            criterion(f"`{command.text}`", "exit status 0", command.status, met=False)
+            criterion(name, "exit status 0", command.status, met=False)
             return replace(error, summary=": ".join(filter(None, (what, error.summary))))
         elif command.kind not in ("condition", "stopped"):
             warn(f"{what}, which went on; add `|| true` if that is expected")
@@ -78,13 +85,14 @@ def _error_of(command: _FailedCommand, signatures: Sequence[SiteSignature]) -> F
     # Imported late: a healthy job is judged without the signatures.
     from seatrial.diagnosis.log_analysis import LogAnalysis, bare, read_log
 
-    if command.kind == "command" and command.status == 1 and QUESTION.match(command.text):
+    if command.kind == "command" and command.status == 1 and not command.is_piped and QUESTION.match(command.text):
         return None
     log = read_log([command.output], signatures) if command.output.strip() else LogAnalysis()
     if root := log.root():
         return root
     errors = log.error_lines() or [line for line in log.tail if _SHELL_ERROR.search(line)]
     was_killed = command.kind == "background" and command.status == 128 + signal.SIGKILL
+    errors = [line for line in errors if not _A_FIGURE.search(line)]
     if errors or was_killed or command.kind == "fatal" or command.status in _CRASHED:
         return Finding(Cause.UNKNOWN, bare(errors[-1]) if errors else "", log.tail[-10:])
     return None
@@ -100,8 +108,7 @@ def _failed_commands(log: Path) -> Iterator[_FailedCommand]:
             with log.open("rb") as stream:
                 stream.seek(start)
                 output = _TRACE_OR_NOTE.sub(b"", stream.read(max(0, int(end) - start))).strip()
-            text = f"... | {text}" if int(length) > 1 and "|" not in text else text
-            command = _FailedCommand(kind, int(status), text, b"" if kind == "running" else output)
+            command = _FailedCommand(kind, int(status), text, int(length) > 1, b"" if kind == "running" else output)
             if not command.is_harmless and hash(command) not in seen:
                 seen.add(hash(command))
                 yield command

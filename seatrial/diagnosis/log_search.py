@@ -16,7 +16,7 @@ from itertools import chain, pairwise
 from seatrial.criteria import warn
 from seatrial.diagnosis.patterns import SHORTEST_WORD, Pattern
 from seatrial.logs import printable
-from seatrial.site_patterns import SECONDS, TOO_SLOW, Match
+from seatrial.site_patterns import TOO_SLOW, Match, seconds_for
 
 REACH = 1000
 """Bytes on either side of a word that a match may cover."""
@@ -119,7 +119,7 @@ def _may_match(pattern: Pattern, lower: bytes) -> bool:
 
 
 def _first_in_lines(pattern: Pattern, text: bytes, offset: int) -> PatternHit | None:
-    own, deadline = pattern.as_written, time.thread_time() + SECONDS
+    own, deadline = pattern.as_written, time.thread_time() + seconds_for(text.count(b"\n"))
     try:
         for line in text.decode("utf-8", "replace").split("\n"):
             for start in range(0, len(line), REACH):

@@ -1,7 +1,7 @@
 """Preparing a site's shell text for slurm/watch.sh, which notes the commands that fail in it.
 
 Bash's ERR trap misses `a` in `a && b`, and commands in the background. So the first becomes
-`if a; then b; else ...; fi`, and each `&` is followed by a note of what it started. No line is added or removed.
+`if a; then b; else ...; fi`, and each `&` is followed by a note of what it started. Every line keeps its number.
 """
 
 from __future__ import annotations
@@ -68,6 +68,8 @@ class _Rewriter:
             to_the_end and words and words[-1][0] == "wait" and re.search(r"(^|[\n;&]) *$", self._text[: words[-1][1]])
         ):
             self._edits.append((words[-1][1], words[-1][1], "seatrial_last=fatal "))
+        if to_the_end and any(word == "&" for word, _ in words):
+            self._edits.append((len(self._text) + 1, len(self._text) + 1, "\n\nseatrial_finish $?"))
         pieces, position = [], 0
         for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
             pieces += [self._text[position:start], new]

@@ -31,12 +31,15 @@ RED_RUNS = {
     "sourced_function": ('source "$SEATRIAL_SITE_DIR/library.sh"\nrefuse\necho done', "unknown"),
     "subshell_exit": ("(echo 'error: no input' >&2; exit 1)\necho done", "unknown"),
     "background_killed": ("sh -c 'kill -9 $$' &\nwait\necho done", "unknown"),
+    "own_exit_trap": (f"trap : EXIT\n{BAD} & p=$!\nwhile kill -0 $p 2>/dev/null; do sleep 0.1; done", MISSING),
+    "several_awaited": (f"{BAD} & a=$!; true & wait $a $!", MISSING),
     "srun_line": ("echo 'srun: error: Node failure on n3'", "node-failure"),
 }
 WARNED_RUNS = {
     "grep": "grep absent /dev/null\necho done",
     "after_a_guarded_error": f"{BAD} || true; sh -c 'exit 2'; echo done",
     "helper_gone": "true & p=$!\nwait $p\nkill $p\necho done",
+    "figures": "sh -c 'echo 3 passed, 0 failed; echo relative error 1e-9; exit 2'\necho done",
     "traced": "set -x\nsh -c 'exit 2' error: failed\necho done",
 }
 CLEAN_RUNS = {
@@ -46,11 +49,13 @@ CLEAN_RUNS = {
     "conditions": "[ -f /none ] && exit 9\n[[ -f /no && a ]] && exit 9\nno &>/dev/null && exit 9\ni=0; ((i++)); :",
     "helper": "sleep 60 & p=$!\nkill $p\nwait $p\nsleep 60 &\nkill %%; wait",
     "helper_by_job": "sleep 60 &\nkill -9 %1\nwait",
+    "early_reader": "yes | head -1\necho done",
+    "function_asks": "say() { echo 'error handling is on'; [ -f /none ] && exit 9; }\nsay\necho done",
     "helper_trap": "sleep 60 &\ntrap 'kill $!' EXIT\necho done",
     "heredoc": "cat <<'END' >text && cat text\na && b &\nEND\n[ \"$(cat text)\" = 'a && b &' ]",
     "sourced": 'source "$SEATRIAL_SITE_DIR/library.sh"\nactivate\n[ $READY = 1 ]',
-    "state": "set -eu\ncd / && true | (exit 0)\n[ ${#PIPESTATUS[@]} = 2 ]\necho a word\n[ $_ = word ]\nyes | head -1 || :",
-    "blocks": "case a in\n(a|b) cd / && cd /tmp;;\n*) exit 9\nesac\nfor ((i=0;i<2;i++)); do cd / &&\n cd /tmp # &\ndone",
+    "state": "set -eu\ncd / && true | (exit 0)\n[ ${#PIPESTATUS[@]} = 2 ]\necho a word\n[ $_ = word ]",
+    "blocks": "case a in\n(a|b) cd / && cd .;;\n*) exit 9\nesac\nfor ((i=0;i<2;i++)); do cd / &&\n cd /tmp # &\ndone",
     "words": "echo 'Node failure on n3'; echo 'Detected 2 oom-kill events'; echo 'Exceeded job memory limit: 0'",
 }
 RED_SETUPS = {
@@ -59,6 +64,7 @@ RED_SETUPS = {
     "continued": "source /no/such/conda.sh 2>/dev/null &&\n  conda activate tf\nexport A=1",
     "in_if": "if true; then\n  [ -d / ] && cd /no/such && export A=1\nfi\nexport B=1",
     "eval": 'eval "$(no_such_spack load --sh x)"',
+    "eval_piped": 'eval "$(no_such_spack load | cat)"',
     "eval_silent": 'eval "$(false)"\nexport A=1',
     "process": "source <(no_such_spack env)",
     "export": "export ROOT=$(no_such_spack location)",
@@ -120,6 +126,20 @@ def test_a_failure_in_setup_is_red_and_named(run, name):
 @pytest.mark.parametrize("name", CLEAN_SETUPS)
 def test_a_healthy_setup_passes_without_a_warning(run, name):
     assert (run.case(f"[clean_{name}@").message, warnings(run, f"[clean_{name}@")) == ("", [])
+
+
+def test_under_slurm_only_the_commands_own_output_counts(lab_admin):
+    noisy = f"{BAD} || true\nexport N=$(grep -c x /dev/null)"
+    stacks = {"noisy": {"setup": noisy}, "broken": {"setup": RED_SETUPS["eval"]}}
+    scripts = {
+        "quiet": f"{BAD} || true\nsh -c 'exit 2'\necho done",
+        "one_rank": {"run": f"[ $SEATRIAL_RANK = 0 ] || {BAD}\necho done", "nodes": 2, "stacks": ["noisy"]},
+    }
+    run = give_home(lab_admin).pytest(lab_admin.site({"stacks": stacks, "scripts": scripts})).expect(1)
+    assert run.case("[noisy@", "/quiet]").outcome == "passed"
+    assert len(warnings(run, "[noisy@", "/quiet]")) == 2
+    assert "Python cannot find absent, for rank 1" in run.case("/one_rank]").message
+    assert "no_such_spack: command not found" in run.case("[broken@").message
 
 
 def test_true_and_false_in_quotes_are_commands(admin):
