@@ -13,11 +13,12 @@ from seatrial.init.from_script.body import MAX_WORDS, ScriptBody, ScriptTooLarge
 from seatrial.init.from_script.launch import Launch
 from seatrial.init.from_script.options import Option, directives
 from seatrial.init.from_script.resources import GPU_OPTIONS, LAYOUT, PLACEHOLDER, apply_resources
-from seatrial.init.from_script.shell import ShellError, statements
+from seatrial.init.from_script.shell import statements
 from seatrial.init.from_script.steps import export_step, place
 from seatrial.init.from_script.words import Word
 from seatrial.init.gpus import vendor_of
 from seatrial.init.software import likeliest_framework, name_after, packages_in
+from seatrial.jobs.shell_tokens import ShellError
 from seatrial.site.parsing.file_text import read_text
 from seatrial.site.problems import SiteError
 

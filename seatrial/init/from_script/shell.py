@@ -6,25 +6,14 @@ shlex knows no here-documents, blocks or `$( )`, and tree-sitter's grammar takes
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_GAP = re.compile(r"(?:[ \t]|\\\n)+|#.*")
-_REDIRECT = re.compile(r"(?:\d*(?:<<<|<<-?|>>|[<>]&|>\||<>|[<>])|&>>?)(?!\()")
-_OPERATOR = re.compile(r"&&|\|\||\|&|;;&?|;&|[;&|()\n]")
-_PLAIN = re.compile(r"""[^ \t\n;&|()<>\\'"`$]+""")
-_ARRAY = re.compile(r"\w+\+?=")
+from seatrial.jobs.shell_tokens import ShellError, tokens
+
 _PATTERNS = re.compile(r"(?:\|\s*[^\s|()]+\s*)+\)")
-_CLOSER = {"'": "'", '"': '"', "`": "`", "(": ")", "{": "}"}
 _BLOCKS = {"if": "fi", "case": "esac", "{": "}", **dict.fromkeys(("for", "select", "while", "until"), "done")}
 _FILLERS = ("then", "else", "elif", "do", "!")
 _CONTINUING = ("&&", "||", "|", "|&")
-
-
-class ShellError(ValueError):
-    def __init__(self, text: str, position: int, what: str) -> None:
-        super().__init__(f"{what} is never closed")
-        self.line = text.count("\n", 0, position) + 1
 
 
 @dataclass
@@ -49,7 +38,7 @@ def statements(text: str) -> list[Statement]:
     closers: list[str] = []
     words: list[str] = []
     began, counted, line, previous = 0, 0, 1, ""
-    for kind, token, start in _tokens(text + "\n"):
+    for kind, token, start in tokens(text + "\n"):
         if current is None:
             if kind == "operator" and token != "(":
                 continue
@@ -91,74 +80,3 @@ def statements(text: str) -> list[Statement]:
     if current is not None:
         raise ShellError(text, began, "this block")
     return found
-
-
-def _tokens(text: str) -> Iterator[tuple[str, str, int]]:
-    """Yield each token's kind, text and position. A redirection includes its target; here-documents are skipped."""
-    position = 0
-    documents: list[str] = []
-    while position < len(text):
-        start = position
-        if gap := _GAP.match(text, start):
-            position = gap.end()
-        elif redirect := _REDIRECT.match(text, start):
-            target = gap.end() if (gap := _GAP.match(text, redirect.end())) else redirect.end()
-            position = _word_end(text, target)
-            if redirect[0].lstrip("0123456789") in ("<<", "<<-"):
-                documents.append(re.sub(r"""['"\\]""", "", text[target:position]))
-            yield "redirection", text[start:position], start
-        elif operator := _OPERATOR.match(text, start):
-            position = operator.end()
-            if text.startswith("((", start):
-                position = closing(text, start)
-                yield "word", text[start:position], start
-                continue
-            while operator[0] == "\n" and documents:
-                last = re.compile(rf"^\t*{re.escape(documents.pop(0))}$", re.M).search(text, position)
-                position = min(last.end() + 1, len(text)) if last else len(text)
-            yield "operator", operator[0], position - len(operator[0])
-        else:
-            position = _word_end(text, start)
-            yield "word", text[start:position], start
-
-
-def _word_end(text: str, start: int) -> int:
-    position = start
-    while position < len(text):
-        letter = text[position]
-        if plain := _PLAIN.match(text, position):
-            position = plain.end()
-        elif letter == "\\":
-            position += 2
-        elif letter in "'\"`" or (letter == "(" and _ARRAY.fullmatch(text, start, position)):
-            position = closing(text, position)
-        elif text.startswith(("$(", "${", "<(", ">("), position):
-            position = closing(text, position + 1)
-        elif letter == "$":
-            position += 1
-        else:
-            break
-    return position
-
-
-def closing(text: str, start: int) -> int:
-    """Find the position after whatever closes the quote or bracket at `start`."""
-    awaited = [_CLOSER[text[start]]]
-    position = start + 1
-    while awaited:
-        if position >= len(text):
-            raise ShellError(text, start, f"the {text[start]}")
-        letter, inside = text[position], awaited[-1]
-        position += 1
-        if letter == inside:
-            awaited.pop()
-        elif inside == "'":
-            continue
-        elif letter == "\\":
-            position += 1
-        elif letter == "$" and text.startswith(("(", "{"), position):
-            awaited.append(_CLOSER[text[position]])
-            position += 1
-        elif letter == "`" or (inside in ")}" and letter in "'\"") or (inside == ")" and letter == "("):
-            awaited.append(_CLOSER[letter])
-    return position

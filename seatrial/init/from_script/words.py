@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from seatrial.init.from_script.shell import closing
+from seatrial.jobs.shell_tokens import closing
 from seatrial.site.variables import escape
 
 MAX_WORD = 2**13
