@@ -44,6 +44,8 @@ class Framework:
     """For `seatrial init`: matches the name of its module, without version or flavour. Empty for `name`."""
     clue_pattern: str = ""
     """For `seatrial init`: matches text that hints at it, such as an image's name. Empty for `name`."""
+    tells_nccl: bool = False
+    """Whether each of its workloads reports if it was built with NCCL. Otherwise only Horovod can tell."""
 
 
 FRAMEWORKS: dict[str, Framework] = {
@@ -81,6 +83,7 @@ FRAMEWORKS: dict[str, Framework] = {
         env_prefixes=("TORCH",),
         module_pattern="(?:py)?torch",
         clue_pattern=r"torch|(?<![a-z])pt(?=[-_\d])",
+        tells_nccl=True,
     ),
 }
 """By name. Where `seatrial init` has to guess, it takes the first."""

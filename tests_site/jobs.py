@@ -4,6 +4,34 @@ from __future__ import annotations
 
 from seatrial import Job, Target, bundled_workload, job
 
+# The commands and the answer are those of workloads/trial_gpus.py. The first command that works is used.
+_TOOLS = {
+    "nvidia": """
+device=/dev/nvidiactl mask=${CUDA_VISIBLE_DEVICES-} commands=(
+    "nvidia-smi --query-gpu=index,name,memory.total,uuid,pci.bus_id,compute_cap --format=csv"
+    "nvidia-smi --query-gpu=index,name,memory.total,uuid,pci.bus_id --format=csv"
+)""",
+    "amd": """
+device=/dev/kfd mask=${ROCR_VISIBLE_DEVICES-} commands=(
+    "amd-smi static --asic --bus --vram --json"
+    "rocm-smi --showproductname --showbus --showmeminfo vram --json"
+)""",
+}
+_ASK_TOOL = r"""
+PATH=$PATH:${ROCM_PATH:-/opt/rocm}/bin tool=${commands[0]%% *} status=null output= driver=false
+if [[ -e $device ]]; then driver=true; fi
+for command in "${commands[@]}"; do
+    if [[ $status != 0 && $status != 124 ]] && type "${command%% *}" &>/dev/null; then
+        tool=${command%% *} status=0
+        output=$(timeout -k 5 60 $command 2>&1 </dev/null) || status=$?
+    fi
+done
+printf '%s\n' "$output"
+json() { printf '%s\n' "${1:0:150000}" | tr -c '\n -~' ' ' | sed 's/["\\]/\\&/g; s/$/\\n/' | tr -d '\n'; }
+printf '@seatrial {"kind": "fact", "name": "tool", "value": {"tool": "%s", "status": %s, "output": "%s", %s}}\n' \
+    "$tool" "$status" "$(json "$output")" "\"errors\": \"\", \"driver\": $driver, \"mask\": \"$(json "$mask")\""
+"""
+
 
 @job
 def imports(target: Target) -> Job:
@@ -23,6 +51,11 @@ def gpus(target: Target) -> Job | None:
     expected = target.node_type.gpus
     if expected is None:
         return None
+    if target.framework is None:
+        # The job is one task, which needs all the GPUs.
+        kind, colon, each = str(target.sbatch.get("gpus-per-task", "")).rpartition(":")
+        sbatch = {"gpus-per-task": f"{kind}{colon}{expected.count}"} if each else {}
+        return Job(run=_TOOLS[expected.vendor] + _ASK_TOOL, gpus=expected.count, sbatch=sbatch)
     return Job(bundled_workload(target, "gpus").file, gpus=expected.count, options={"vendor": expected.vendor})
 
 

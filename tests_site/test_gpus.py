@@ -3,6 +3,6 @@ from seatrial.assertions import assert_gpus
 
 
 def test_gpus(gpus: JobResult, target: Target) -> None:
-    """The framework and the vendor's tool see the GPUs of the site file, and each multiplies correctly."""
+    """The vendor's tool sees the GPUs of the site file. A framework sees them too, and multiplies correctly on each."""
     assert target.node_type.gpus
     assert_gpus(gpus, target.node_type.gpus)

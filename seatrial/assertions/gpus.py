@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from seatrial.assertions.gpu_tools import Gpu, pci_address, read_tool
 from seatrial.causes import Cause, fail
+from seatrial.criteria import criterion, not_judged
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.jobs.result import JobResult
+from seatrial.site.gaps import GPU_USE
 from seatrial.site.model import Gpus
 from seatrial.text import counted
 
@@ -17,17 +20,26 @@ _MEMORY_TOLERANCE = 0.10
 """A "16 GB" card has 16 GiB, 7% more, or with ECC's share taken off 15 GiB, 6% less."""
 _FRAMEWORK_SHARE = 0.75
 """A framework may tell only what it may allocate."""
+_NO_GPU = re.compile(r"No devices were found|communicate with the NVIDIA driver|driver not (initialized|loaded)", re.I)
+_VAGUE_NAME = re.compile(r"Radeon Graphics$|^0x|MI200")
+"""AMD's tools may give only a family or a device id."""
 
 
 def assert_gpus(result: JobResult, expected: Gpus) -> None:
-    """Fail unless the framework and the vendor's tool both show the expected GPUs, and each multiplied correctly."""
+    """Fail unless the framework and the vendor's tool both show the expected GPUs, and each multiplied correctly.
+
+    A job that ran a command line, and no framework, is judged by the tool alone.
+    """
     __tracebackhide__ = True
+    if not result.shape.records:
+        _assert_by_tool(result.facts("tool")[0], expected)
+        return
     framework = FRAMEWORKS[result.target.framework].title if result.target.framework else "the framework"
     for reported, answer in zip(result.facts("gpus"), result.facts("tool"), strict=True):
         seen = [Gpu(gpu["name"], gpu["memory"], gpu["capability"], pci_address(gpu["pci"])) for gpu in reported]
         _assert_count(framework, seen, expected, exactly=True)
         for number, gpu in enumerate(reported):
-            if gpu["error"] != 0:
+            if not criterion("GPU product", "exactly numpy's", f"off by {gpu['error']:g}", gpu["error"] == 0):
                 fail(Cause.WRONG_RESULT, f"a matrix product on GPU {number} is off by {gpu['error']:g} from numpy's")
         tool, listed = answer["tool"], _listed(answer)
         # Unless Slurm hides them, the tool also lists the GPUs of other jobs on the node.
@@ -36,6 +48,29 @@ def assert_gpus(result: JobResult, expected: Gpus) -> None:
         for number, gpu in enumerate(seen):
             twin = by_address.get(gpu.pci or "", listed[number])
             _assert_matches(number, {tool: twin, framework: gpu}, expected)
+
+
+def _assert_by_tool(answer: Mapping[str, Any], expected: Gpus) -> None:
+    __tracebackhide__ = True
+    tool, said = answer["tool"], answer["output"].strip().splitlines()
+    not_judged(*GPU_USE)
+    if answer["status"] is None and answer["driver"]:
+        not_judged("the GPUs", f"the node has their driver, but {tool} is not on the job's PATH")
+        return
+    if answer["status"] is None or (answer["status"] and _NO_GPU.search(answer["output"])):
+        found = f"{tool} finds none" if said else f"the node has neither {tool} nor a GPU driver"
+        criterion("GPU count", str(expected.count), found, met=False)
+        fail(Cause.GPU_NOT_VISIBLE, f"the site file says {counted(expected.count, 'GPU')}, but {found}", *said[:8])
+    listed = dict(enumerate(_listed(answer)))
+    # Unless Slurm hides them, the tool also lists the GPUs of other jobs. Slurm's variable then names the job's own.
+    own = answer["mask"].strip().split(",")
+    if len(listed) > len(set(own)) == expected.count and all(own) and expected.request != "none":
+        numbers = [int(each) for each in own if each.isdigit() and int(each) in listed]
+        listed = {number: listed[number] for number in (numbers if len(numbers) == len(own) else range(len(own)))}
+    _assert_count(tool, list(listed.values()), expected, exactly=True)
+    for number, gpu in listed.items():
+        vague = _VAGUE_NAME.search(gpu.name) and not is_model(gpu.name, expected.model or "")
+        _assert_matches(number, {tool: replace(gpu, name="") if vague else gpu}, expected)
 
 
 def is_model(name: str, model: str) -> bool:
@@ -70,7 +105,9 @@ def _listed(answer: Mapping[str, Any]) -> list[Gpu]:
 
 def _assert_count(viewer: str, gpus: list[Gpu], expected: Gpus, exactly: bool) -> None:
     __tracebackhide__ = True
-    if len(gpus) < expected.count or (exactly and len(gpus) > expected.count):
+    met = len(gpus) == expected.count or (len(gpus) > expected.count and not exactly)
+    demanded = str(expected.count) if exactly else f"at least {expected.count}"
+    if not criterion("GPU count", demanded, f"{len(gpus)}, by {viewer}", met):
         fail(
             Cause.GPU_MISMATCH if gpus else Cause.GPU_NOT_VISIBLE,
             f"{viewer} sees {counted(len(gpus), 'GPU')}, but the site file says {expected.count}",
@@ -81,20 +118,23 @@ def _assert_count(viewer: str, gpus: list[Gpu], expected: Gpus, exactly: bool) -
 def _assert_matches(number: int, views: dict[str, Gpu], expected: Gpus) -> None:
     """Fail unless one GPU has the expected model, memory and capability. `views` has the tool's view first.
 
-    A value that one view lacks is judged by the other; one that both lack fails.
+    A value that one view lacks is judged by the other; one that both lack fails. If the tool's is the only
+    view, a value that it lacks is not judged.
     """
     __tracebackhide__ = True
     tool = next(iter(views))
 
     def judge(what: str, wanted: str, told: dict[str, tuple[str, bool]]) -> None:
         __tracebackhide__ = True
-        if not told:
+        if not told and len(views) == 1:
+            not_judged(f"GPU {what}", f"{tool} does not tell it")
+        elif not told:
             fail(Cause.GPU_MISMATCH, f"neither {' nor '.join(views)} tells the {what} of GPU {number}")
         # AMD's names come from several databases, and some say no more than "AMD Radeon Graphics".
         if expected.vendor == "amd" and what != "memory" and any(right for _, right in told.values()):
-            return
+            told = {viewer: view for viewer, view in told.items() if view[1]}
         for viewer, (found, right) in told.items():
-            if not right:
+            if not criterion(f"GPU {what}", wanted, f"{found}, by {viewer}", right):
                 summary = f"{viewer} gives the {what} of GPU {number} as {found}, but the site file says {wanted}"
                 fail(Cause.GPU_MISMATCH, summary)
 

@@ -21,7 +21,7 @@ from seatrial.record import BUNDLED_TESTS, CaseRecord
 from seatrial.run.plan import Plan, PlannedJob, Planner
 from seatrial.run.selection import REFERENCE, SelectedTest, Selection, Verdict, work_prefix
 from seatrial.run.settings import RunSettings
-from seatrial.site.model import SiteError, Target
+from seatrial.site.model import Site, SiteError, Target
 
 TEST = pytest.StashKey[SelectedTest]()
 """On each selected test."""
@@ -44,10 +44,13 @@ def stable_file(item: pytest.Item, settings: RunSettings) -> str:
     return "" if item.path.parent == bundled("tests_site") else stable_path(str(item.path), settings.site_argument)
 
 
-def choose_paths(config: pytest.Config) -> None:
-    """With no paths, take the bundled checks. Their ids work as paths, although no such folder need be here."""
+def choose_paths(config: pytest.Config, site: Site) -> None:
+    """With no paths, take the bundled checks and the site's own tests.
+
+    The ids of the bundled checks work as paths, although no such folder need be here.
+    """
     if config.args_source is not pytest.Config.ArgsSource.ARGS:
-        config.args = [str(bundled("tests_site"))]
+        config.args = [str(path) for path in (bundled("tests_site"), *site.tests)]
         return
     for position, argument in enumerate(config.args):
         path = argument.partition("::")[0]
@@ -61,9 +64,11 @@ class Collection:
         self._planner = Planner(settings.site)
         self._collected: list[pytest.Item] = []
         """Selected or not."""
+        self._caseless: list[str] = []
         paths = [Path(argument).resolve() for argument in config.args]
         # A nightly's paths say what the site's checks are, whether or not the bundled ones are among them.
         whole = bundled("tests_site") in paths or (settings.nightly and not any("::" in str(path) for path in paths))
+        whole = whole and all(any(map(own.resolve().is_relative_to, paths)) for own in settings.site.tests)
         self._partial = not whole or bool(config.option.site_stack)
 
     @pytest.fixture
@@ -79,10 +84,24 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makemodule(self, module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
-        """Give the bundled tests ids that are the same wherever pytest was started."""
-        if module_path.parent != bundled("tests_site"):
+        """Give the bundled tests ids that are the same wherever pytest was started.
+
+        Outside its root folder, pytest leaves the listed path out of an id, so two of the site's tests could share one.
+        """
+        listed = any(map(module_path.is_relative_to, self._settings.site.tests))
+        if module_path.parent == bundled("tests_site"):
+            name = f"{BUNDLED_TESTS}/{module_path.name}"
+        elif listed and not module_path.is_relative_to(parent.config.rootpath):
+            name = stable_path(str(module_path), self._settings.site_argument)
+        else:
             return None
-        return pytest.Module.from_parent(parent, path=module_path, nodeid=f"{BUNDLED_TESTS}/{module_path.name}")
+        return pytest.Module.from_parent(parent, path=module_path, nodeid=name)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped and isinstance(report.longrepr, tuple):
+            self._caseless.append(
+                f"{report.nodeid}: it was skipped whole: {report.longrepr[2].removeprefix('Skipped: ')}"
+            )
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         functions = list(fixture_functions(metafunc))
@@ -92,11 +111,15 @@ class Collection:
         if _PLAN not in metafunc.fixturenames:
             metafunc.fixturenames.append(_PLAN)
         scaling = any(getattr(each, "__self__", None) is self and each.__name__ == "reference" for each in functions)
-        if plans := self._planner.plans(definitions, scaling=scaling):
+        is_bundled = metafunc.definition.path.parent == bundled("tests_site")
+        if plans := self._planner.plans(definitions, scaling=scaling, is_bundled=is_bundled):
             metafunc.parametrize(_PLAN, plans, ids=[plan.id for plan in plans])
             return
-        is_bundled = metafunc.definition.path.parent == bundled("tests_site")
-        refusal = "" if is_bundled else self._planner.why_nowhere(definitions, scaling=scaling)
+        refusal = ""
+        if not is_bundled and not self._planner.has_case_elsewhere(definitions, scaling=scaling):
+            refusal = self._planner.why_nowhere(definitions, scaling=scaling)
+            if not refusal:
+                self._caseless.append(f"{metafunc.definition.nodeid}: it has no case, as its job returned None")
         metafunc.parametrize(_PLAN, [refusal], ids=["nowhere"])
 
     @pytest.hookimpl(wrapper=True)
@@ -142,7 +165,8 @@ class Collection:
                 case = item.stash[TEST].case if TEST in item.stash else self._blank_case(item)
                 recorded_in[plan.jobs[0].key].append((case, work_prefix(plan.jobs[0].definition.name, len(plan.jobs))))
         requests = [self._planner.request(planned, recorded_in[key]) for key, planned in wanted.items()]
-        return Selection(requests, [item.stash[TEST] for item in items], self._partial)
+        caseless = () if self._partial else self._caseless
+        return Selection(requests, [item.stash[TEST] for item in items], self._partial, caseless=caseless)
 
     def _blank_case(self, item: pytest.Item) -> CaseRecord:
         """What stands in the report until the test has a verdict."""

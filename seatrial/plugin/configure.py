@@ -43,7 +43,7 @@ def configure(config: pytest.Config) -> None:
 
 def _configure_main(config: pytest.Config, until_exit: ExitStack) -> None:
     settings = _settings(config)
-    choose_paths(config)
+    choose_paths(config, settings.site)
     sweep, last_failed = _sweep(config, settings), LastFailed(config, settings)
     if _only_looks(config):
         from seatrial.plugin.dry_run import DryRun
@@ -74,7 +74,7 @@ def _configure_worker(config: pytest.Config, settings: RunSettings, channel: Any
 
     # Ctrl-C reaches the workers too. The main process stops the run, and they report what it did.
     until_exit.enter_context(handling_signals(lambda name: None))
-    choose_paths(config)
+    choose_paths(config, settings.site)
     sweep = cast("Sweep", Remote(channel, "sweep")) if _wants_sweep(config) else None
     collection = Collection(config, settings, Remote(channel, "session").offer)
     _register(config, sweep, LastFailed(config, settings), collection, CheckRunner(Remote(channel, "run"), settings))

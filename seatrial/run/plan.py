@@ -38,6 +38,10 @@ class JobDefinition:
     def file(self) -> Path:
         return Path(self.function.__code__.co_filename)
 
+    @property
+    def is_bundled(self) -> bool:
+        return self.file.parent == bundled("tests_site")
+
     @cached_property
     def identity(self) -> str:
         return f"{self.function.__module__}:{self.file.parts[-2:]}:{self.function.__qualname__}"
@@ -78,6 +82,10 @@ class Plan:
         return named | {REFERENCE: self.reference} if self.reference else named
 
     @property
+    def by_tool(self) -> bool:
+        return any(planned.case.by_tool for planned in self.jobs)
+
+    @property
     def skip_reason(self) -> str:
         lacking = [each.definition.check for each in self.jobs if getattr(each.case.settings, "data", None) == ""]
         return f"the site gives no data for it: `data` of check {lacking[0]} is empty" if lacking else ""
@@ -92,17 +100,26 @@ class Planner:
         self._declined: set[JobDefinition] = set()
         """Those that have returned None."""
 
-    def plans(self, definitions: Sequence[JobDefinition], *, scaling: bool) -> list[Plan]:
-        """A plan for each case of a test. With `scaling`, only those that have a smaller node count to compare with."""
-        return [plan for base in self._site.targets for plan in self._plans_on(base, definitions, scaling)]
+    def plans(self, definitions: Sequence[JobDefinition], *, scaling: bool, is_bundled: bool) -> list[Plan]:
+        """A plan for each case of a test. With `scaling`, only those that have a smaller node count to compare with.
+
+        A site's own test of `gpus` may read the framework's view, so it gets no case that has only the tool's.
+        """
+        plans = [plan for base in self._site.targets for plan in self._plans_on(base, definitions, scaling)]
+        return [plan for plan in plans if is_bundled or not plan.by_tool]
+
+    def has_case_elsewhere(self, definitions: Sequence[JobDefinition], *, scaling: bool) -> bool:
+        """Whether a site's own test has a case on a stack that --site-stack left out."""
+        others = self._site.other_targets
+        return any(not plan.by_tool for base in others for plan in self._plans_on(base, definitions, scaling))
 
     def why_nowhere(self, definitions: Sequence[JobDefinition], *, scaling: bool) -> str:
-        """Why a test has no case. Empty if its job function chose that, or if its cases are on other stacks."""
-        elsewhere = [plan for base in self._site.other_targets for plan in self._plans_on(base, definitions, scaling)]
-        if elsewhere or self._declined.intersection(definitions):
+        """Why a test has no case. Empty if its job function chose that."""
+        if self._declined.intersection(definitions):
             return ""
         for each in definitions:
-            if each.check and not any(self._jobs(each, base) for base in self._site.targets):
+            found = (planned for base in self._site.targets for planned in self._jobs(each, base))
+            if each.check and all(planned.case.by_tool for planned in found):
                 spec = CHECKS[each.check]
                 needs = f"must be on, and needs {spec.needs(each.check)}" if spec.settings else "needs `scripts`"
                 return (
@@ -152,6 +169,8 @@ class Planner:
         if (definition, base.id) not in self._planned:
             found = []
             for case in cases(base, definition.check):
+                if case.by_tool and not definition.is_bundled:
+                    continue
                 job = definition.function(case.target)
                 if job is None:
                     self._declined.add(definition)

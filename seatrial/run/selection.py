@@ -66,6 +66,8 @@ class Selection:
     """Only some of the site's checks were selected."""
     refusal: str = ""
     """Why nothing may be submitted."""
+    caseless: Sequence[str] = ()
+    """In a whole run, a line for each of the site's own tests or files that has no case, with the reason."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from seatrial.frameworks import FRAMEWORKS, Workload
@@ -19,6 +19,14 @@ class Case:
     settings: Check | None = None
     reference: str | None = None
     """The id of the same variant on its fewest nodes, if this case has more."""
+    by_tool: bool = False
+    """The vendor's tool checks the GPUs, in place of a framework."""
+
+    @property
+    def ranks(self) -> int:
+        per_node: int | None = getattr(self.settings, "ranks_per_node", 1)
+        gpus = self.target.node_type.gpus
+        return (self.target.nodes or 1) * (per_node or (gpus.count if gpus else 1))
 
 
 def cases(target: Target, check: str | None) -> Iterator[Case]:
@@ -35,12 +43,31 @@ def cases(target: Target, check: str | None) -> Iterator[Case]:
             yield Case(narrowed, f"{target.id}/{id_part(name)}")
     elif spec.scope is Scope.STACK:
         yield from _variants(target, check, target.id)
+    elif check == "gpus" and target.gpus_left_to_tool:
+        found = _variants(_on_the_host(target), check, target.id)
+        yield from (replace(case, by_tool=True) for case in found)
     else:
         frameworks = frameworks_of(target)
         for name in frameworks:
             label = f"{target.id}/{name}" if len(frameworks) > 1 else target.id
             found = _variants(replace(target, framework=name), check, label)
             yield from (case for case in found if workload_for(case.target, check))
+
+
+def leave_gpus_to_tool(targets: Sequence[Target]) -> list[Target]:
+    """Mark the targets on each node type whose GPUs no framework checks."""
+    checked = {target.node_type.name for target in targets if any(cases(target, "gpus"))}
+    return [replace(target, gpus_left_to_tool=target.node_type.name not in checked) for target in targets]
+
+
+def _on_the_host(target: Target) -> Target:
+    """Keep only those parts of the stack that may put the vendor's tool on PATH."""
+    stack = target.stack
+    # Set-up lines may need the Python environment.
+    setup = () if stack.conda or stack.venv else stack.setup
+    launcher = stack.launcher if stack.launcher == ("none",) else None
+    bare = {"conda": None, "venv": None, "container": None, "setup": setup, "launcher": launcher}
+    return replace(target, stack=stack.model_copy(update=bare))
 
 
 def frameworks_of(target: Target) -> list[str]:

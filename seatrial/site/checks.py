@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from seatrial.frameworks import FRAMEWORKS, Framework, Workload
 from seatrial.site import values
@@ -72,6 +72,8 @@ class Allreduce(Check):
     rounds: int = 10
     min_bandwidth: Annotated[float | None, values.BANDWIDTH] = None
     """Bytes a second."""
+    max_latency: Annotated[float | None, values.LATENCY] = Field(default=None, repr=False, exclude=True)
+    """Seconds. It stays out of the repr and the job's options, so that a killed run of release 0.1.0 can be resumed."""
 
 
 class Throughput(Check):
@@ -168,13 +170,17 @@ class CheckSpec:
     """Given one case's settings and its number of ranks, says what is wrong with them."""
     workload: Callable[[Target, Framework], Workload | None] | None = None
     """Chooses among a framework's workloads. By default the check takes the one of its own name."""
+    test: str = ""
+    """The bundled test that each of its cases gets."""
+    speeds: dict[str, str] = field(default_factory=dict)
+    """Its speeds, each with the setting that bounds it."""
 
 
 def _validate_allreduce(settings: Allreduce, ranks: int) -> Objection | None:
-    if settings.min_bandwidth is None or ranks > 1:
+    key = next((key for key in ("min_bandwidth", "max_latency") if getattr(settings, key) is not None), None)
+    if key is None or ranks > 1:
         return None
-    remedy = "raise `nodes` or `ranks_per_node`, or set min_bandwidth to null"
-    return Objection(f"can never fail with one rank; {remedy}", "min_bandwidth")
+    return Objection(f"can never fail with one rank; raise `nodes` or `ranks_per_node`, or set {key} to null", key)
 
 
 def _validate_throughput(settings: Throughput, ranks: int) -> Objection | None:
@@ -206,24 +212,37 @@ CHECKS: dict[str, CheckSpec] = {
         Scope.STACK,
         applies=lambda target: bool(target.stack.packages or target.stack.modules),
         needs=lambda check: "a stack with `packages` or `modules`",
+        test="test_imports",
     ),
     "gpus": CheckSpec(
         GpuDetection,
         Scope.FRAMEWORK,
         applies=lambda target: target.node_type.gpus is not None,
-        needs=lambda check: f"{_needs_framework(check)}, on a node type with `gpus`",
+        needs=lambda check: (
+            "a stack on a node type with `gpus`; for a test of your own, or where a framework checks those GPUs, "
+            f"it needs {_needs_framework(check)}"
+        ),
+        test="test_gpus",
     ),
-    "mnist": CheckSpec(Mnist, Scope.FRAMEWORK),
-    "allreduce": CheckSpec(Allreduce, Scope.FRAMEWORK, validate=_validate_allreduce),
+    "mnist": CheckSpec(Mnist, Scope.FRAMEWORK, test="test_mnist_converges"),
+    "allreduce": CheckSpec(
+        Allreduce,
+        Scope.FRAMEWORK,
+        validate=_validate_allreduce,
+        test="test_allreduce",
+        speeds={"bus_bandwidth": "min_bandwidth", "latency": "max_latency"},
+    ),
     "throughput": CheckSpec(
         Throughput,
         Scope.FRAMEWORK,
         needs=_throughput_needs,
         validate=_validate_throughput,
         workload=_throughput_workload,
+        test="test_throughput",
+        speeds={"per_device": "min_per_device"},
     ),
-    "multi_worker": CheckSpec(MultiWorker, Scope.FRAMEWORK),
-    "imdb": CheckSpec(Imdb, Scope.FRAMEWORK, validate=_validate_imdb),
-    "script": CheckSpec(None, Scope.SCRIPT),
+    "multi_worker": CheckSpec(MultiWorker, Scope.FRAMEWORK, test="test_multi_worker_converges"),
+    "imdb": CheckSpec(Imdb, Scope.FRAMEWORK, validate=_validate_imdb, test="test_imdb_converges"),
+    "script": CheckSpec(None, Scope.SCRIPT, test="test_script"),
 }
 """By name, in the order in which `seatrial validate` lists them."""

@@ -64,7 +64,8 @@ def _judge_scripts_and_stacks(site: SettingGroup, sources: Sequence[TargetSource
 
 
 def _has_check(target: Target) -> bool:
-    return any(next(cases(target, check), None) for check in CHECKS)
+    """The vendor's tool does not count: it checks the node, and not the stack."""
+    return any(not case.by_tool for check in CHECKS for case in cases(target, check))
 
 
 def _judge_check(check: str, group: SettingGroup, targets: list[Target], problems: Problems) -> None:
@@ -99,14 +100,8 @@ def _judge_case(each: TargetSource, check: str, case: Case, problems: Problems) 
     target = case.target
     group = each.checks.group(check)
     group = layer(group, group.group("variants").group(target.variant or ""))
-    if objection := CHECKS[check].validate(case.settings, _ranks(case)):
+    if objection := CHECKS[check].validate(case.settings, case.ranks):
         problems.add(group.place_of(objection.key) if objection.key else group.place, objection.text)
-    if target.stack.launcher == ("none",) and _ranks(case) > 1:
+    if target.stack.launcher == ("none",) and case.ranks > 1:
         remedy = f"name a launcher, give the check one node and one rank, or write `{check}: false`"
         problems.add(each.stack.place_of("launcher"), f"none starts one rank, and {check} needs more; {remedy}")
-
-
-def _ranks(case: Case) -> int:
-    per_node: int | None = getattr(case.settings, "ranks_per_node", 1)
-    gpus = case.target.node_type.gpus
-    return (case.target.nodes or 1) * (per_node or (gpus.count if gpus else 1))

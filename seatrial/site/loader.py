@@ -59,6 +59,8 @@ def load_site(
         problems.add(site.place, "a site is named after its file, and this name cannot be a folder's")
     targets = _with_versions(sources, fields.get("pass_env", ()), problems)
     selected, others = _select(targets, list(stacks), problems)
+    tests = _own_tests(fields.get("tests", ()), site.place_of("tests"), problems)
+    used = {target.node_type.name for target in targets}
     problems.raise_any()
     return Site(
         name=path.stem,
@@ -71,6 +73,8 @@ def load_site(
         limits=fields.get("limits", Limits()),
         targets=tuple(selected),
         other_targets=tuple(others),
+        tests=tests,
+        unused_node_types=tuple(name for name in site.group("node_types").groups() if name not in used),
         variables=tuple(sorted(variables)),
         metrics_file=Path(fields["metrics_file"]) if "metrics_file" in fields else None,
         **{key: fields[key] for key in ("signatures", "sweep", "keep_runs", "notify") if key in fields},
@@ -132,6 +136,17 @@ def _find_parent(name: str, child: Path) -> Path | None:
     found = list(filter(os.path.isfile, (child.parent / name, *_named(name, (child.parent, bundled("sites"))))))
     # A site's own daint.yaml may extend the bundled daint.
     return next((path for path in found if not path.samefile(child)), found[0] if found else None)
+
+
+def _own_tests(paths: Sequence[str], place: Place, problems: Problems) -> tuple[Path, ...]:
+    for path in paths:
+        if not os.path.exists(path):
+            problems.add(place, f"there is no file or folder {path}")
+        elif not os.path.isdir(path) and not path.endswith(".py"):
+            problems.add(place, f"{path} is neither a folder nor a .py file; a program belongs under `scripts`")
+        elif "[" in path or "::" in path:
+            problems.add(place, f"pytest cannot take {path}, because it has [ or :: in it")
+    return tuple(dict.fromkeys(map(Path, paths)))
 
 
 def _with_versions(sources: Sequence[TargetSource], pass_env: Sequence[str], problems: Problems) -> list[Target]:

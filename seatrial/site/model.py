@@ -3,7 +3,7 @@
 # ruff: noqa: RUF009, RUF012 (pydantic copies defaults, and sections are frozen)
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -62,7 +62,7 @@ class Container(Section):
 
 class Expect(Section):
     nccl: bool | None = None
-    """Whether the collective library must have been built with NCCL or RCCL."""
+    """Whether the collective library must have been built with NCCL or RCCL. False demands nothing."""
     transport: Literal["infiniband", "libfabric"] | None = None
 
 
@@ -146,6 +146,10 @@ class Target:
     framework: str | None = None
     variant: str | None = None
     nodes: int | None = None
+    gpus_left_to_tool: bool = field(default=False, repr=False)
+    """No framework's case checks the GPUs of this node type, on any stack of the site."""
+    bounds: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """The check and key of each floor or ceiling that the file sets here, even for a check that is off."""
 
     @property
     def id(self) -> str:
@@ -176,6 +180,10 @@ class Site:
     """The environment variables that the site names for expansion on the login node."""
     other_targets: tuple[Target, ...] = ()
     """The targets that --site-stack left out."""
+    tests: tuple[Path, ...] = ()
+    """The site's own pytest files and folders."""
+    unused_node_types: tuple[str, ...] = ()
+    """Those on which no stack runs."""
 
 
 def id_part(name: str) -> str:

@@ -74,6 +74,14 @@ def duration(text: str) -> float:
     return float(seconds)
 
 
+def latency(text: str) -> float:
+    """Read a short time in seconds. It needs a unit, since 50 would be meant as microseconds."""
+    match = re.fullmatch(rf"({_NUMBER})\s*([nu\u00b5\u03bcm]?)s(?:ecs?)?", text.lower())
+    if match is None:
+        raise ValueError("give it a unit" if re.fullmatch(_NUMBER, text) else "")
+    return number(match[1]) / {"": 1, "m": 1e3, "n": 1e9}.get(match[2], 1e6)
+
+
 def time_limit(text: str) -> str:
     """A time limit as a scheduler takes it: as typed, if it was typed so."""
     native = parse_seconds(text)

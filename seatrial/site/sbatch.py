@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+
 from seatrial.schedulers.slurm.options import FLAGS, WITH_VALUE, allowed_name
 from seatrial.schedulers.slurm.options import OPTIONS as OPTIONS
 from seatrial.schedulers.slurm.options import OWNED as OWNED
@@ -41,6 +44,16 @@ _FLAG = ValueKind("true or false", _switch)
 _TEXT = ValueKind("one line of text", _text)
 ANY_VALUE = ValueKind("one line of text, or true for a flag", _switch_or_text)
 OPTION_NAMES = KeyFormat(allowed_name, bare="true")
+
+
+def asks_for_gpus(options: Mapping[str, str | bool]) -> bool:
+    """Tell whether any of these options requests a GPU."""
+    for name, value in options.items():
+        for entry in str(value or "0").split(","):
+            generic = name in ("gres", "tres-per-task") and re.match(r"(gres[:/])?gpu([:=]|$)", entry)
+            if (generic or re.fullmatch(r"gpus(-per-\w+)?", name)) and not re.search(r"(^|[:=])0$", entry):
+                return True
+    return False
 
 
 def kind_of(option: str) -> ValueKind:

@@ -11,6 +11,7 @@ from typing import Any
 from seatrial.environment import looks_secret
 from seatrial.site.cases import cases
 from seatrial.site.checks import CHECKS, Section
+from seatrial.site.gaps import foreseen_gaps
 from seatrial.site.model import Site, Target
 
 HIDDEN = "<hidden>"
@@ -23,9 +24,10 @@ def as_data(site: Site) -> dict[str, Any]:
     """Turn a site into plain data for JSON. Sizes are in bytes and times in seconds."""
     data: dict[str, Any] = _plain(site)
     del data["other_targets"]
+    data["not_judged"] = foreseen_gaps(site)
     for target, entry in zip(site.targets, data["targets"], strict=True):
-        for narrowed in ("framework", "variant", "nodes"):
-            del entry[narrowed]
+        for internal in ("framework", "variant", "nodes", "gpus_left_to_tool", "bounds"):
+            del entry[internal]
         entry.update(id=target.id, runs=_runs(target))
         env = entry["stack"]["env"]
         env.update({name: HIDDEN for name in env if looks_secret(name)})
@@ -36,6 +38,9 @@ def as_data(site: Site) -> dict[str, Any]:
 def as_text(site: Site) -> str:
     lines = [f"{site.path} is valid. Scheduler: {site.scheduler}. Runs go to {site.workdir / site.name}."]
     lines += [f"  {target.id}: {', '.join(_runs(target)) or 'no check'}" for target in site.targets]
+    lines += [f"  tests: {path}" for path in site.tests]
+    if gaps := foreseen_gaps(site):
+        lines += ["Not judged:", *(f"  {gap}" for gap in gaps)]
     return str(_hide("\n".join(lines), _secrets(site)))
 
 

@@ -241,6 +241,7 @@ MEMORY = _quantity("a size such as 16 GiB", lambda text: quantities.size(text, n
 BANDWIDTH = _quantity("a bandwidth such as 10 GB/s or 100 Gbit/s", quantities.bandwidth)
 DURATION = _quantity("a time above 0, such as 90s, 5m or 2h", quantities.duration, zero=False)
 DURATION_OR_ZERO = _quantity("a time such as 90s, 5m or 2h", quantities.duration)
+LATENCY = _quantity("a time above 0, such as 50 us or 2 ms", quantities.latency, zero=False)
 TIME_LIMIT = ValueKind("a time limit such as 20:00, 1:30:00, 20m or 2h", quantities.time_limit, longest=100)
 OPTIONAL_TEXT = ValueKind("one line of text", lambda text: text or None)
 PATH = ValueKind("a path", _filled, anchor=_absolute)

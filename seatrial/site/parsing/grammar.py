@@ -93,6 +93,7 @@ def site_rule() -> SectionRule:
             "stacks": MapOf(SectionRule(stack), values.NAMES),
             **layered,
             "scripts": MapOf(section_rule(Script), values.NAMES),
+            "tests": ListOf(values.PATH, values.WHOLE),
             "signatures": ListOf(section_rule(SiteSignature), values.WHOLE),
             "sweep": section_rule(SweepSettings),
         }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from seatrial.site.cases import leave_gpus_to_tool
 from seatrial.site.model import NodeType, Script, Stack, Target
 from seatrial.site.modules import is_pattern
 from seatrial.site.parsing.grammar import ListOf
@@ -48,8 +49,15 @@ def build_targets(site: SettingGroup, problems: Problems) -> list[TargetSource]:
                 if name in (script.stacks or stacks) and node in (script.node_types or node_types)
             }
             target = Target(stack, nodes[node], builder.sbatch(sbatch), builder.checks(checks, sbatch), applying)
-            sources.append(TargetSource(target, group, node_types[node], checks))
-    return sources
+            bounds = tuple((check, key) for check, own in checks.groups().items() for key in _bounds(own))
+            sources.append(TargetSource(replace(target, bounds=bounds), group, node_types[node], checks))
+    marked = leave_gpus_to_tool([each.target for each in sources])
+    return [replace(each, target=target) for each, target in zip(sources, marked, strict=True)]
+
+
+def _bounds(check: SettingGroup) -> Iterator[str]:
+    for group in (check, *check.group("variants").groups().values()):
+        yield from (key for key in group.entries if key.startswith(("min_", "max_")) and group.value(key) is not None)
 
 
 def _node_type(name: str, group: SettingGroup, builder: ModelBuilder) -> NodeType:
