@@ -1,6 +1,7 @@
-# Run it with: pytest --site=examples/check/site.yaml examples/check
+# Run it with: pytest --site=examples/check/site.yaml
 description: A check of the site's own
 scheduler: local
+tests: [.]
 
 stacks:
   system:
