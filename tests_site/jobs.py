@@ -52,9 +52,7 @@ def gpus(target: Target) -> Job | None:
     if expected is None:
         return None
     if target.framework is None:
-        # The job is one task, which needs all the GPUs.
-        kind, colon, each = str(target.sbatch.get("gpus-per-task", "")).rpartition(":")
-        sbatch = {"gpus-per-task": f"{kind}{colon}{expected.count}"} if each else {}
+        sbatch = _tool_options(target, expected.count)
         return Job(run=_TOOLS[expected.vendor] + _ASK_TOOL, gpus=expected.count, sbatch=sbatch)
     return Job(bundled_workload(target, "gpus").file, gpus=expected.count, options={"vendor": expected.vendor})
 
@@ -122,6 +120,15 @@ def script(target: Target) -> Job:
         metrics=settings.metrics,
         horovod=several and "horovod" in target.stack.packages,
     )
+
+
+def _tool_options(target: Target, count: int) -> dict[str, str | bool]:
+    """Send the tool's job where the scripts go, if only they say where. Its one task needs all the GPUs."""
+    options = next((script.sbatch for script in target.scripts.values()), {})
+    placing = ("account", "clusters", "constraint", "partition", "qos", "reservation")
+    sbatch = {name: options[name] for name in placing if name in options and name not in target.sbatch}
+    kind, colon, each = str(target.sbatch.get("gpus-per-task", "")).rpartition(":")
+    return sbatch | {"gpus-per-task": f"{kind}{colon}{count}"} if each else sbatch
 
 
 def _packages(target: Target) -> dict[str, list[str]]:

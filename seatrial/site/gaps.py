@@ -107,8 +107,9 @@ def _of_target(target: Target, found: CasesByCheck) -> Iterator[str]:
             if packages:
                 yield f"{key} ({', '.join(packages)}): the imports check is off"
     if target.node_type.gpus is None:
-        own = [*(case.settings for case in every if case.settings), *target.scripts.values()]
-        if any(asks_for_gpus(target.sbatch | settings.sbatch) for settings in own):
+        own = [case.settings.sbatch for case in every if case.settings]
+        own += [script.sbatch for script in target.scripts.values()]
+        if any(asks_for_gpus(target.sbatch | options) for options in own):
             yield "the GPUs that `sbatch` asks for: the node type has no `gpus` to compare them with"
     elif not any(case.target.framework or case.by_tool for case in every):
         yield ": ".join(GPU_USE)

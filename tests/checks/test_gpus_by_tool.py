@@ -106,6 +106,21 @@ def test_the_tool_needs_neither_the_stacks_python_nor_its_container(admin):
     assert run.verdicts == {"test_gpus[jax@gpu]": "passed"}
 
 
+def test_the_practice_clusters_gpus_do_not_exist(lab_admin):
+    """Slurm hands out four on each node. Only the stand-in for nvidia-smi in the stack `faked` lists them."""
+    header, row = H200.splitlines()
+    four = "\n".join([header, *(f"{number}{row[1:]}" for number in range(4))])
+    node = {"sbatch": {"partition": "gpu"}, "gpus": RIGHT | {"count": 4}}
+    stacks = {
+        "bare": {"packages": ["jax"], "env": with_tool(lab_admin, "none", prints("No devices were found", 6))},
+        "faked": {"packages": ["jax"], "env": with_tool(lab_admin, "four", prints(four))},
+    }
+    run = lab_admin.pytest(
+        give_home(lab_admin).site({"node_types": {"gpu": node}, "stacks": stacks}), "-k", "test_gpus"
+    )
+    assert run.verdicts == {"test_gpus[bare@gpu]": "gpu-not-visible", "test_gpus[faked@gpu]": "passed"}
+
+
 def test_a_run_says_that_the_check_is_off(admin):
     site = site_with(admin, 4, scripts={"hello": "echo hello"}, checks={"gpus": False})
     run = admin.pytest(site).expect(0)
@@ -117,13 +132,14 @@ def test_only_a_node_type_that_no_framework_checks_gets_the_job(admin):
     admin.write("test_mine.py", "def test_mine(gpus):\n    assert gpus.facts('gpus')\n")
     stacks = {"jax": {"packages": ["jax"]}, "torch": {"packages": ["torch"], "node_types": ["a"]}}
     node_types = {"a": {"gpus": 4}, "b": {"gpus": 4, "sbatch": {"gpus-per-task": "h200:1"}}}
-    site = give_home(admin).site({"node_types": node_types, "stacks": stacks})
+    scripts = {"bench": {"run": "x", "sbatch": {"partition": "big"}}}
+    site = give_home(admin).site({"node_types": node_types, "stacks": stacks, "scripts": scripts})
     listed = admin.pytest(site, "tests_site/test_gpus.py", "test_mine.py", "--collect-only", "-q").expect(0).stdout
     names = [line.partition("::")[2] for line in listed.splitlines() if "::" in line]
     assert names == ["test_gpus[jax@b]", "test_gpus[torch@a]", "test_mine[torch@a]"]
     plan = admin.pytest(site, "--site-plan", "-k", "test_gpus and jax", env={"PATH": admin.bin}).expect(0)
     (script,) = plan.folder.glob("**/job.sh")
-    assert "#SBATCH --gpus-per-task=h200:4\n" in script.read_text()
+    assert {"--gpus-per-task=h200:4", "--partition=big"} <= set(script.read_text().split())
 
 
 def test_the_job_asks_the_tools_as_the_workloads_do(workload):

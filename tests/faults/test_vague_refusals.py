@@ -22,7 +22,7 @@ def test_a_job_that_is_too_large_is_rejected_and_holds_up_no_other(lab_admin):
     wrap(lab_admin, "sbatch", REFUSE_FOUR_GPUS)
     gpus = {"first": 1, "large": 4, "last": 1}
     runs = {name: {"run": gate.line, "ranks_per_node": count} for name, count in gpus.items()}
-    going = lab_admin.start_pytest(scripts(lab_admin, runs, node_types=GPU_NODES))
+    going = lab_admin.start_pytest(scripts(lab_admin, runs, node_types=GPU_NODES, checks={"gpus": False}))
     going.until(lambda: gate.arrived(2), "the last job to run beside the first")
     gate.open()
     run = going.wait().expect(1)

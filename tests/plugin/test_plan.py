@@ -4,7 +4,7 @@ import re
 
 from tests.faults.staging import scripts
 
-GPU_NODES = {"gpu": {"sbatch": {"partition": "gpu"}, "gpus": {"count": 4}}}
+GPU_NODES = {"gpu": {"sbatch": {"partition": "gpu"}, "gpus": {"count": 4}, "checks": {"gpus": False}}}
 TWO_JOBS = {
     "wide": {"run": "true", "nodes": 2, "ranks_per_node": 4, "sbatch": {"time": "30:00"}},
     "narrow": {"run": "true", "ranks_per_node": 1, "sbatch": {"time": "15:00"}},
