@@ -67,7 +67,7 @@ class Collection:
         self._caseless: list[str] = []
         paths = [Path(argument).resolve() for argument in config.args]
         # A nightly's paths say what the site's checks are, whether or not the bundled ones are among them.
-        whole = bundled("tests_site") in paths or (settings.nightly and not any("::" in str(path) for path in paths))
+        whole = (settings.nightly or bundled("tests_site") in paths) and not any("::" in str(path) for path in paths)
         whole = whole and all(any(map(own.resolve().is_relative_to, paths)) for own in settings.site.tests)
         self._partial = not whole or bool(config.option.site_stack)
 
@@ -154,7 +154,10 @@ class Collection:
         for item in items:
             plan = plan_of(item)
             jobs = plan.fixtures if plan and not plan.skip_reason and not marks_leave_out(item) else {}
-            wanted.update((planned.key, planned) for planned in jobs.values())
+            for planned in jobs.values():
+                if wanted.setdefault(planned.key, planned).job != planned.job:
+                    name, file = planned.definition.name, planned.definition.file
+                    raise SiteError(f"two different jobs come from functions called {name} in {file}: rename one.")
             sure = REFERENCE not in jobs and not item.get_closest_marker("xfail")
             keys = {name: planned.key for name, planned in jobs.items()}
             item.stash[TEST] = SelectedTest(item.stash.get(BLANK, None) or self._blank_case(item), keys, sure)

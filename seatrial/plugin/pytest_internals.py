@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO, cast
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -14,6 +14,12 @@ from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 def run_without_logging(item: pytest.Item, next_item: pytest.Item | None) -> list[pytest.TestReport]:
     """Set a test up, call it and tear it down. It can be run so again."""
     return runtestprotocol(item, log=False, nextitem=next_item)
+
+
+def tear_down_everything(item: pytest.Item) -> pytest.TestReport:
+    """End the fixtures that were kept for a next test, which -x has called off."""
+    call = pytest.CallInfo.from_call(lambda: item.session._setupstate.teardown_exact(None), "teardown")
+    return pytest.TestReport.from_item_and_call(item, call)
 
 
 def fixture_functions(metafunc: pytest.Metafunc) -> Iterator[Callable[..., Any]]:
@@ -40,3 +46,30 @@ def undo_deselection(config: pytest.Config, items: set[pytest.Item]) -> None:
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is not None and "deselected" in reporter.stats:
         reporter.stats["deselected"] = [item for item in reporter.stats["deselected"] if item not in items]
+
+
+@contextmanager
+def only_whole_lines(config: pytest.Config) -> Iterator[None]:
+    """Hold back each line of pytest's progress until it is complete, so that other lines cannot break into it."""
+    writer = config.get_terminal_writer()
+    stream = writer._file
+    lines = _WholeLines(stream)
+    writer._file = cast(TextIO, lines)
+    try:
+        yield
+    finally:
+        writer._file = stream
+        writer.write_raw(lines.rest)
+
+
+class _WholeLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self.rest = stream, ""
+
+    def write(self, text: str) -> None:
+        whole, newline, rest = (self.rest + text).rpartition("\n")
+        self._stream.write(whole + newline)
+        self.rest = rest
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

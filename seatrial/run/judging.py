@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from seatrial.causes import Cause, Finding
-from seatrial.criteria import collecting, criterion
+from seatrial.criteria import Evidence, collecting, criterion
 from seatrial.history.regression import confirm, interrupted_remeasurement, regression, remarks
 from seatrial.jobs.result import JobResult
 from seatrial.record import CaseRecord, JobRecord, MetricRecord
@@ -84,13 +85,7 @@ def _run_body(
     # A job that failed comes first, as the first is the one that the message names.
     jobs = dict(sorted(jobs.items(), key=lambda item: item[1].finding is None))
     results = {name: _unused(job.result) for name, job in jobs.items()}
-    with collecting() as evidence:
-        outcome = body(results, next((job.finding for job in jobs.values()), None))
-        if outcome.finding is None and outcome.skipped is None:
-            # A test that goes on past a failed assertion, as to try another, has not demanded that one.
-            evidence.criteria = [each for each in evidence.criteria if each.state != "failed"]
-            if not evidence.criteria:
-                criterion("the test", "every assertion holds", "none failed")
+    outcome, evidence = _call(body, results, next((job.finding for job in jobs.values()), None))
     of_jobs = [job.evidence for name, job in jobs.items() if name != REFERENCE]
     case = with_evidence(_with_jobs(blank, jobs, results), [*of_jobs, evidence])
     if outcome.finding:
@@ -98,6 +93,20 @@ def _run_body(
     if outcome.skipped is not None:
         return case.model_copy(update={"outcome": "skipped", "summary": one_line(outcome.skipped)}), results, outcome
     return case.model_copy(update={"outcome": "passed"}), results, outcome
+
+
+def _call(body: Body, results: Mapping[str, JobResult], failure: Finding | None) -> tuple[BodyOutcome, Evidence]:
+    """Run the test once, and gather the criteria that it notes."""
+    with collecting() as evidence:
+        outcome = body(results, failure)
+        if outcome.finding is None and evidence.unmet:
+            outcome = BodyOutcome(Finding(Cause.WRONG_RESULT, str(evidence.unmet[0])), is_verdict=True)
+        elif outcome.finding is None and outcome.skipped is None:
+            # A test that goes on past a failed assertion, as to try another, has not demanded that one.
+            evidence.criteria = [each for each in evidence.criteria if each.state != "failed"]
+            if not evidence.criteria:
+                criterion("the test", "every assertion holds", "none failed")
+    return outcome, evidence
 
 
 def _with_jobs(case: CaseRecord, jobs: Mapping[str, JudgedJob], results: Mapping[str, JobResult]) -> CaseRecord:
@@ -118,7 +127,9 @@ def _with_jobs(case: CaseRecord, jobs: Mapping[str, JudgedJob], results: Mapping
                 curves[curve] = tuple(value if math.isfinite(value) else None for value in values)
         metrics |= {key: metric_record(metric) for key, metric in figures.items()} | standing
         # A figure that the test has put in the place of one of the job's is the test's own.
-        metrics |= {key: metric_record(metric) for key, metric in result.measured.items() if metric not in job.reported}
+        for key, metric in result.measured.items():
+            if metric not in job.reported:
+                metrics[key] = metric_record(metric).model_copy(update={"worked_out": metric.better is not None})
     if REFERENCE in jobs:
         records.append(job_record(results[REFERENCE], REFERENCE))
     work = {work_prefix(name, len(jobs)) + key: value for name, job in jobs.items() for key, value in job.work.items()}
@@ -137,7 +148,8 @@ def _wrong_in_earlier_attempts(jobs: Mapping[str, JudgedJob], body: Body) -> Ite
     """A wrong result is never retried into a pass. Yields the fixture's name with each finding."""
 
     def run_on(name: str, result: JobResult) -> BodyOutcome:
-        return body({each: _unused(result if each == name else job.result) for each, job in jobs.items()}, None)
+        results = {each: _unused(result if each == name else job.result) for each, job in jobs.items()}
+        return _call(body, results, None)[0]
 
     for name, job in jobs.items():
         for measurement in (*job.discarded, job.result):
@@ -206,5 +218,6 @@ def _judge_own_speeds(run: JudgingRun, test: SelectedTest, case: CaseRecord, bod
 
 
 def _unused(result: JobResult) -> JobResult:
-    """A copy on which no test has recorded or read anything."""
-    return replace(result, measured={}, names_read=set())
+    """A copy that no test has read or changed."""
+    ranks = tuple(replace(rank, facts=deepcopy(rank.facts), metrics=dict(rank.metrics)) for rank in result.ranks)
+    return replace(result, ranks=ranks, measured={}, names_read=set())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from seatrial.causes import Cause, Finding
+from seatrial.criteria import Criterion
 from seatrial.history.peers import MIN_PEERS
 from seatrial.hosts import fold_hosts
 from seatrial.record import JobRecord, MetricRecord
@@ -22,7 +23,7 @@ _LOW_COVERAGE = "Sweep when the nodes are free or reserved, raise sweep.wait, or
 
 @dataclass(frozen=True, slots=True)
 class NodeVerdict:
-    """Passed, unless it has a finding or was skipped."""
+    """The verdict on a node or a node type. It passed, unless it has a finding or was skipped."""
 
     finding: Finding | None = None
     skipped: str = ""
@@ -35,6 +36,7 @@ class NodeVerdict:
     jobs: tuple[JobRecord, ...] = ()
     metrics: tuple[MetricRecord, ...] = ()
     notes: tuple[str, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def judge(sweep: GroupSweep) -> GroupVerdicts:
 
 class _GroupJudge:
     def __init__(self, sweep: GroupSweep) -> None:
-        self._sweep, self._nodes_judge, self._pairs_judge = sweep, sweep.compute(), sweep.network()
+        self._sweep, self._nodes_judge, self._pairs_judge = sweep, sweep.judge_nodes(), sweep.judge_pairs()
         self._untested = {m.name: why for m in sweep.nodes if (why := self._why_untested(m))}
         self._folded: set[str] = set()
         """The nodes whose fault is that of the whole type."""
@@ -61,10 +63,11 @@ class _GroupJudge:
         root = root or self._sweep.stopped or self._shortfall()
         nodes = {node.name: self._node(node, root) for node in self._sweep.nodes}
         jobs = (measurement.job,) if measurement and measurement.job else ()
-        return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes())), nodes, common)
+        criteria = () if root else tuple(self._group_criteria())
+        return GroupVerdicts(NodeVerdict(root, jobs=jobs, notes=tuple(self._notes()), criteria=criteria), nodes, common)
 
     def _common_fault(self) -> tuple[Finding, Measurement, Finding] | None:
-        """As one job met it, that job, and as it is reported."""
+        """The fault that all nodes share, if any: as one job met it, that job, and as it is reported."""
         sweep, compute = self._sweep, self._nodes_judge
         lacking = [node for node in sweep.nodes if sweep.lacks_gpus(node)]
         if len(lacking) > 1 and not sweep.measurements and not sweep.stopped:
@@ -141,7 +144,7 @@ class _GroupJudge:
         if name in self._untested:
             lacking = root is not None and root.cause.is_error
             return replace(verdict, finding=echo if lacking else None, skipped=f"not tested: {self._untested[name]}")
-        return replace(verdict, notes=tuple(self._caveats(name)))
+        return replace(verdict, notes=tuple(self._caveats(name)), criteria=tuple(self._node_criteria(name)))
 
     def _faults(self, node: Node) -> Iterator[NodeFault]:
         gpus = self._sweep.group.target.node_type.gpus
@@ -159,7 +162,7 @@ class _GroupJudge:
         return node.obstacle or (found.summary if found else "the sweep was cut short")
 
     def _jobs(self, name: str, judged: Measurement | None) -> tuple[JobRecord, ...]:
-        """A node that passed goes without its logs' paths, which would be most of a large report."""
+        """The records of a node's jobs. Those of a node that passed lack paths, which would fill a large report."""
         measurements = chain(
             self._sweep.measurements.get((name,), ()), (r for _, r in self._pairs_judge.pair_jobs.get(name, ()))
         )
@@ -182,6 +185,27 @@ class _GroupJudge:
         return tuple(
             MetricRecord(name=key, value=float(f"{value:.4g}"), unit=unit) for key, value, unit in figures if value
         )
+
+    def _node_criteria(self, name: str) -> Iterator[Criterion]:
+        """What a node that passed has met. They are brief, as a report may have ten thousand nodes."""
+        yield Criterion("its job", "right results", "that", "met")
+        if self._nodes_judge.has_peers(name) and (share := self._nodes_judge.share(name)):
+            yield Criterion("matmul", "its peers' speed", f"{share:.0%}", "met")
+        else:
+            yield Criterion("matmul", "too few peers to judge a speed", "", "not judged")
+        if name in self._pairs_judge.good:
+            yield Criterion("allreduce", "a good pair", f"{self._pairs_judge.best[name]:.3g} GB/s", "met")
+        elif why := self._why_unpaired(name):
+            yield Criterion("allreduce", f"the network was not tested: {why}", "", "not judged")
+
+    def _group_criteria(self) -> Iterator[Criterion]:
+        sweep, pairs, total = self._sweep, self._pairs_judge, len(self._sweep.nodes)
+        tested = f"{total - len(self._untested):,} of {total:,} nodes"
+        yield Criterion("coverage", f"at least {sweep.site.sweep.min_coverage:.0%}", tested, "met")
+        if why := sweep.jobs.why_no_pairs:
+            yield Criterion("the network", why, "", "not judged")
+        elif pairs.best and not pairs.judged and not sweep.jobs.min_bandwidth:
+            yield Criterion("bus_bandwidth", "too few peers to judge a speed", "", "not judged")
 
     def _caveats(self, name: str) -> Iterator[str]:
         if not self._nodes_judge.has_peers(name):
