@@ -122,7 +122,7 @@ FAULTS = {
     **of_bound("throughput.min_per_device", "too-slow", speed=499),
     **of_bound("throughput.min_efficiency", "poor-scaling", efficiency=0.79),
     "scripts.run": Fault(
-        {"script": "echo rate 50 error 0; exit 1"}, "unknown", ("--ignore-glob=*/test_scripts.py",), "one@gpu/bench"
+        {"script": "echo rate 50 error 0; exit 1"}, "unknown", ("--ignore-glob=/*/test_scripts.py",), "one@gpu/bench"
     ),
     "scripts.metrics.pattern": Fault({"script": "echo error 0"}, "wrong-result"),
     "scripts.metrics.min": Fault({"script": "echo rate 9 error 0"}, "too-slow"),
