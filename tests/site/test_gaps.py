@@ -96,3 +96,13 @@ def test_a_whole_run_names_a_check_that_pytest_dropped_and_a_partial_one_does_no
     whole = admin.pytest(site, "-o", "python_functions=test_imports").expect(0)
     assert whole.record["not_judged"] == ["a@default: test_script[a@default/s]: pytest did not collect it"]
     assert admin.pytest(site, "-k", "test_imports", "--site-strict").expect(0).record["partial"]
+
+
+@pytest.mark.slow
+def test_a_speed_with_no_floor_and_no_baseline_is_said_not_to_be_judged(admin):
+    rate = {"pattern": r"rate (\d+)", "better": "higher"}
+    metrics = {"open": rate, "bounded": rate | {"min": 10}}
+    scripts = {name: {"run": "echo rate 18", "metrics": {"rate": rule}} for name, rule in metrics.items()}
+    run = admin.pytest(give_home(admin).site({"scheduler": "local", "scripts": scripts})).expect(0)
+    assert "rate (18)" in run.case("open").properties.get("not_judged", "")
+    assert "not_judged" not in run.case("bounded").properties
