@@ -16,6 +16,8 @@ def summary(record: RunRecord, width: int = 110) -> list[str]:
     """Write the summary as plain lines: the root causes, or what was proved. Then what was left open."""
     causes = [_entry(root.cases, root.echoes) for root in root_causes(record)]
     entries = [*(causes or [proof_lines(record, width)]), sweep_summary(record), *reservation_lines(record)]
+    if record.partial:
+        entries.append(["This run is partial: only some of the site's checks were selected."])
     if record.strict and record.has_reservations and not causes:
         entries.append(["With --site-strict, this run is red because of the above."])
     return [line for entry in entries if entry for line in ("", *entry)][1:]

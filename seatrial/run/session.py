@@ -199,7 +199,7 @@ class Run:
         return None
 
     def _record(self, why_unjudged: Finding) -> RunRecord:
-        site = self._settings.site
+        site, selection = self._settings.site, self._selection
         local = self._renderer.schedulers[site.scheduler].on_this_machine
         cases = self._verdicts.cases(lambda test: self._unjudged(test, why_unjudged))
         return RunRecord(
@@ -219,7 +219,7 @@ class Run:
             command=without_secrets(self._settings.typed),
             strict=self._settings.strict,
             resolved_site=self._resolved_site,
-            not_judged=() if self._selection is None else tuple(left_unjudged(site, cases, self._selection.partial)),
+            not_judged=(*left_unjudged(site, cases, selection.partial), *selection.caseless) if selection else (),
         )
 
     @cached_property

@@ -74,7 +74,16 @@ def test_a_job_function_may_say_that_it_applies_nowhere(own):
             assert False
     """
     own.write(DISK, TEST_SPEED, nowhere)
-    assert by_function(own.run().expect(0)) == {"test_speed": "passed"}
+    own.write('pytest.importorskip("absent_library")', name="test_skipped.py")
+    run = own.run(paths=["tests_site", own.folder]).expect(0)
+    assert by_function(run) == {"test_script": "passed", "test_speed": "passed"}
+    tape, skipped = run.record["not_judged"]
+    assert tape == "checks/test_mine.py::test_tape: it has no case, as its job returned None"
+    assert skipped.startswith("checks/test_skipped.py: it was skipped whole: could not import 'absent_library'")
+    assert "This run is partial" not in run.stdout
+    partial = own.run("-k", "speed").expect(0)
+    assert partial.record["not_judged"] == []
+    assert "This run is partial" in partial.stdout
 
 
 def test_a_job_that_names_an_unknown_check_is_refused(own):
