@@ -18,6 +18,8 @@ seatrial_prints_setup() {
 
 # The DEBUG trap: each command's text, and where in the log its output begins, at each depth of calls.
 seatrial_before() {
+    # Bash 4 changes BASH_COMMAND inside the ERR trap too.
+    [[ ${FUNCNAME[*]} != *" seatrial_failed "* ]] || return 0
     local depth=${#FUNCNAME[@]} seen=$seatrial_seen
     seatrial_seen=$BASH_COMMAND
     [[ $seatrial_own == *" ${FUNCNAME[1]} "* && $BASH_COMMAND != seatrial_[!l]* ]] || return 0
@@ -43,9 +45,9 @@ seatrial_write() {
         "$1" "$2" "$seatrial_size" "$3" "${4:-0}" "${text//$'\n'/ }" >&"$seatrial_log"
 }
 
-# The ERR trap. Arguments: the status, and the pipeline's length.
+# The ERR trap. Arguments: the status, the pipeline's length, and the last command that ran.
 seatrial_failed() {
-    local kind=command status=$1 length=$2 text=${seatrial_commands[${#FUNCNAME[@]}]-$BASH_COMMAND} frame=1
+    local kind=command status=$1 length=$2 text=${seatrial_commands[${#FUNCNAME[@]}]-$3} frame=1
     if [[ ${FUNCNAME[1]} == seatrial_missed ]]; then
         kind=$seatrial_kind status=$seatrial_code length=$seatrial_length text=$seatrial_link frame=2
     fi
@@ -56,7 +58,7 @@ seatrial_failed() {
         if ((status != 141)) && seatrial_prints_setup; then builtin kill -USR2 $$; fi
     fi
     # A function of its own that ends with `[ -f x ] && ...` only passes on the answer.
-    [[ $BASH_COMMAND != "["* || $seatrial_own != *" ${text%% *} "* ]] || return 0
+    [[ $3 != "["* || $seatrial_own != *" ${text%% *} "* ]] || return 0
     local starts=${seatrial_starts[depth]-}
     [[ $text != wait\ * || -z ${seatrial_waited-} ]] || starts=$seatrial_waited text=$seatrial_awaited
     seatrial_write "$kind" "$status" "$length" "$starts" "$text"
@@ -144,5 +146,5 @@ else
 fi
 set -ET
 # The last argument keeps $_ as it was, and the redirection keeps the traps out of `set -x`.
-trap '{ seatrial_failed $? ${#PIPESTATUS[@]} "$_"; } 2>/dev/null' ERR
+trap '{ seatrial_failed $? ${#PIPESTATUS[@]} "$BASH_COMMAND" "$_"; } 2>/dev/null' ERR
 trap '{ seatrial_before $? "$_"; } 2>/dev/null' DEBUG
