@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from seatrial.dispatch.cleanup import cancel_leftovers
-from seatrial.jobs.run_folder import Claim, RunFolder, open_runs
+from seatrial.jobs.claim import Claim
+from seatrial.jobs.run_folder import RunFolder, driven, open_runs
 from seatrial.site.loader import load_site
 
 
@@ -17,10 +18,14 @@ def command(where: str | None) -> int:
     """Cancel the jobs that killed runs have left.
 
     WHERE is a run folder or a site; without it, all your runs are looked at. A run that is still going is left alone
-    unless its folder is named. Exits 1 if a job may be left.
+    unless its folder is named. So is, always, a run of another user or cluster. Exits 1 if a job may be left.
     """
-    status = 0
-    runs = _runs(where)
+    runs, damaged, named = _runs(where)
+    alive = driven(runs)
+    runs = [(run, claim) for run, claim in runs if named or claim not in alive]
+    status = 1 if damaged else 0
+    for words in damaged:
+        click.echo(f"Jobs may be left: {words}", err=True)
     for run, claim in runs:
         results = cancel_leftovers(run, claim)
         ids = [number for result in results for number in result.cancelled]
@@ -30,24 +35,30 @@ def command(where: str | None) -> int:
         if troubles:
             click.echo(f"{run.path}: jobs may be left: {'; '.join(troubles)}", err=True)
             status = 1
-        elif not run.is_driven(claim):
+        elif claim not in alive:
             run.release(claim, finished=True, jobs_left=False)
-    if not runs:
+    if not runs and not damaged:
         click.echo("No run has left jobs.")
     return status
 
 
-def _runs(where: str | None) -> list[tuple[RunFolder, Claim]]:
+def _runs(where: str | None) -> tuple[list[tuple[RunFolder, Claim]], list[str], bool]:
+    """The runs that may have jobs, words for each claim that cannot be read, and whether `where` is a run folder."""
     runs = open_runs()
-    if where is not None:
-        named = RunFolder(Path(where).resolve())
-        claims = [*(claim for run, claim in runs if run.path.resolve() == named.path), *filter(None, [named.claim()])]
-        if claims:
-            return [(named, claim) for claim in dict.fromkeys(claims)]
-        if "/" in where and named.path.is_dir():
-            raise click.UsageError(f"{where} is not a run folder: it has no claim.json")
-        site = load_site(where)
-        folders = (RunFolder(path.resolve()) for path in (site.workdir / site.name).glob("*"))
-        others = {(run, claim) for run in folders if (claim := run.claim()) and not claim.finished}
-        runs = sorted(others | {(run, claim) for run, claim in runs if claim.site == site.name}, key=lambda r: r[1].id)
-    return [(run, claim) for run, claim in runs if not run.is_driven(claim)]
+    if where is None:
+        return runs, [], False
+    named = RunFolder(Path(where).resolve())
+    claims = [*(claim for run, claim in runs if run.path.resolve() == named.path), *filter(None, [named.claim()])]
+    if claims:
+        return [(named, claim) for claim in dict.fromkeys(claims)], [], True
+    if damage := named.damage():
+        return [], [damage], True
+    if "/" in where and named.path.is_dir():
+        raise click.UsageError(f"{where} is not a run folder: it has no claim.json")
+    site = load_site(where)
+    folders = {RunFolder(path.resolve()) for path in (site.workdir / site.name).glob("*")}
+    found = {claim: run for run in folders if (claim := run.claim()) and not claim.finished}
+    found |= {claim: run for run, claim in runs if claim.site == site.name}
+    unknown = folders - {RunFolder(run.path.resolve()) for run in found.values()}
+    damaged = sorted(filter(None, (run.damage() for run in unknown)))
+    return [(found[claim], claim) for claim in sorted(found, key=lambda claim: claim.id)], damaged, False

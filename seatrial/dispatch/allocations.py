@@ -59,10 +59,12 @@ class Allocations:
     def restore(self, allocation: Allocation) -> None:
         """Take over an allocation of a run that was killed."""
         finding, poller = allocation.job.finding, self.poller(allocation)
+        poller.clusters.add(allocation.handle.cluster if allocation.handle else allocation.resources.cluster)
         if finding and finding.cause in _WORTH_ANOTHER_TRY:
             self._numbers[allocation.key] = allocation.number + 1
+            # If it is still in the queue, a query finds it by its name, and has it cancelled.
+            poller.ask_by(allocation.since)
             return
-        poller.clusters.add(allocation.handle.cluster if allocation.handle else allocation.resources.cluster)
         if allocation.last_word and allocation.ending is None:
             allocation.ending = poller.scheduler.ending_of(allocation.last_word)
         if allocation.state is State.WAITING:
@@ -88,6 +90,9 @@ class Allocations:
         self._move(allocation, State.SUBMITTING)
         try:
             self._run.write_job(allocation.key, allocation.job.prepared.files)
+            self._run.set_logs_aside(
+                allocation.key, allocation.number, [each.job_id for each in allocation.job.earlier]
+            )
             save(allocation, self._run)
         except OSError as error:
             self.finish(allocation, self._run.unusable(error))
@@ -120,8 +125,13 @@ class Allocations:
     def listed(self, allocation: Allocation, nodes: tuple[str, ...], *, paused: bool) -> None:
         """A query has shown it, so it is not lost."""
         allocation.nodes, allocation.paused = allocation.nodes or nodes, paused
+        allocation.id_in_doubt = False
         if allocation.ending is Ending.LOST:
             allocation.ending = None
+
+    def missing(self, allocation: Allocation) -> None:
+        """A query did not show it."""
+        allocation.id_in_doubt = allocation.handle is not None
 
     def running(self, allocation: Allocation, nodes: tuple[str, ...] = ()) -> None:
         now, job = self._clock(), allocation.job
@@ -178,7 +188,7 @@ class Allocations:
             job.seconds = self._clock() - allocation.started
         if allocation.handle:
             self.ended += 1
-            if finding:
+            if finding and not allocation.id_in_doubt:
                 self.poller(allocation).to_cancel.add(allocation.handle)
         self._leave(allocation, used=min(1.0, job.seconds / 60 / allocation.resources.minutes))
 

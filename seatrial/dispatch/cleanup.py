@@ -7,8 +7,10 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from seatrial.dispatch.ownership import jobs_out_of_reach, why_not_ours
 from seatrial.dispatch.saved import saved_allocations
-from seatrial.jobs.run_folder import Claim, RunFolder, open_runs
+from seatrial.jobs.claim import Claim
+from seatrial.jobs.run_folder import RunFolder, driven, open_runs
 from seatrial.schedulers.protocol import Phase, QueueEntry, Scheduler, Unreachable
 from seatrial.schedulers.registry import schedulers_for
 
@@ -64,25 +66,36 @@ def cancel_all(
 
 
 def cancel_leftovers(run: RunFolder, claim: Claim) -> list[Cleanup]:
-    """Cancel all that a run has in its schedulers' queues."""
-    return [cancel_all(each, claim.prefix, _clusters_of(run)) for each in schedulers_for(claim.scheduler).values()]
+    """Cancel all that a run has in its schedulers' queues, unless it is another user's or another cluster's."""
+    if whose := why_not_ours(run, claim):
+        return [Cleanup(trouble=f"the run {whose}")]
+    results = [cancel_all(each, claim.prefix, _clusters_of(run)) for each in schedulers_for(claim.scheduler).values()]
+    elsewhere = jobs_out_of_reach(run, claim, none_in_queue=not any(each.cancelled for each in results))
+    return [*results, Cleanup(trouble=elsewhere or "")]
 
 
 def leftovers(run: RunFolder, claim: Claim) -> list[QueueEntry] | None:
-    """What a run has in the queue. None if the scheduler does not say."""
-    with suppress(Unreachable):
-        schedulers, clusters = schedulers_for(claim.scheduler).values(), _clusters_of(run)
-        return [entry for each in schedulers for entry in each.poll(claim.prefix, clusters) if not entry.phase.is_over]
-    return None
+    """What a run has in the queue. None if that cannot be known here."""
+    return None if why_not_ours(run, claim) else _in_queue(run, claim)
 
 
 def leftover_warnings(current: RunFolder) -> list[str]:
     """A warning for each other run of this user that was killed and may still have jobs."""
-    warnings = []
+    warnings, ours = [], []
     for run, claim in open_runs():
-        if run == current or run.is_driven(claim):
+        if run == current or (claim.is_from_this_machine and run.is_driven(claim)):
             continue
-        jobs = leftovers(run, claim)
+        if whose := why_not_ours(run, claim):
+            warnings.append(f"Run {claim.id} of {claim.site} is still going, or was killed. It {whose}.")
+        else:
+            ours.append((run, claim))
+    alive = driven(ours)
+    for run, claim in ours:
+        if claim in alive:
+            continue
+        jobs = _in_queue(run, claim)
+        if not jobs and jobs_out_of_reach(run, claim, none_in_queue=True):
+            jobs = None
         if jobs == []:
             run.forget(claim)
             continue
@@ -92,6 +105,13 @@ def leftover_warnings(current: RunFolder) -> list[str]:
             f"`seatrial cancel {run.path}`, or pick it up with --site-resume --site-dir={run.path}."
         )
     return warnings
+
+
+def _in_queue(run: RunFolder, claim: Claim) -> list[QueueEntry] | None:
+    with suppress(Unreachable):
+        schedulers, clusters = schedulers_for(claim.scheduler).values(), _clusters_of(run)
+        return [entry for each in schedulers for entry in each.poll(claim.prefix, clusters) if not entry.phase.is_over]
+    return None
 
 
 def _clusters_of(run: RunFolder) -> set[str | None]:

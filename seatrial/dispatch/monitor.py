@@ -157,6 +157,7 @@ class Monitor:
         self._obstacles[allocation.name] = obstacle
 
     def _missing(self, allocation: Allocation, poller: Poller, now: float) -> None:
+        self._allocations.missing(allocation)
         since = self._missing_since.setdefault(allocation.name, now)
         if now - since < _CONFIRM:
             poller.ask_by(since + _CONFIRM)
@@ -175,7 +176,8 @@ class Monitor:
             return
         if ending_in_log(self._run.log(allocation.key, allocation.id)) is Ending.NODE_FAILURE:
             # Another try on other nodes would hide the failure.
-            self._allocations.poller(allocation).to_cancel.update(filter(None, [allocation.handle]))
+            if allocation.handle and not allocation.id_in_doubt:
+                self._allocations.poller(allocation).to_cancel.add(allocation.handle)
             self._allocations.ended_as(allocation, Ending.NODE_FAILURE, "", allocation.detail)
         else:
             self._allocations.retry(allocation, "requeued")

@@ -41,7 +41,7 @@ def save(allocation: Allocation, run: RunFolder) -> None:
 def saved_allocations(run: RunFolder, now: float = 0.0) -> Iterator[Allocation]:
     """The last allocation of each job in a run folder. Files that cannot be read are passed over."""
     for path in sorted(run.jobs.glob("*/state.json")):
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             yield _restored(_adapter().validate_python(_upgraded(json.loads(path.read_bytes()))), now)
 
 
@@ -54,6 +54,7 @@ def _restored(saved: _SavedAllocation, now: float) -> Allocation:
         saved.number,
         attempt.name,
         None if attempt.job_id is None else Handle(attempt.job_id, saved.cluster),
+        id_in_doubt=attempt.job_id is not None,
         submitted=now,
         nodes=attempt.nodes,
         ending=attempt.ending,

@@ -71,6 +71,8 @@ class Allocation:
     """Counts the job's allocations, to make the name unique."""
     name: str = ""
     handle: Handle | None = None
+    id_in_doubt: bool = False
+    """It was inherited or missing. A scheduler whose ids began again may have given its id to somebody's other job."""
     submitted: float = 0.0
     started: float | None = None
     nodes: tuple[str, ...] = ()

@@ -6,8 +6,8 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import time
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timezone
@@ -16,47 +16,23 @@ from pathlib import Path
 from seatrial.bundled import bundled
 from seatrial.causes import Cause, Finding
 from seatrial.files import make_folder, state_home, write_atomically
+from seatrial.jobs.claim import Claim as Claim
+from seatrial.jobs.claim import claim_from
+from seatrial.jobs.claim import new_claim as new_claim
 
-HEARTBEAT = 10.0
+HEARTBEAT = 2.0
 """Seconds between a run's signs of life, for those who look from another login node."""
-_SILENCE = 120.0
-"""Without one for this long, the run is taken for dead."""
+_SILENCE, _RELEASED_SILENCE = 20.0, 75.0
+"""A run that gives none while it is watched for this long is dead. Release 0.1.0 gives one only every 30 s."""
+_UNREADABLE = (OSError, ValueError, TypeError, RecursionError)
 
 
 class FolderInUse(Exception):
     """A run folder cannot be taken, or holds no run to resume."""
 
 
-@dataclass(frozen=True)
-class Claim:
-    """claim.json: which run a folder holds, and which process drives it."""
-
-    id: str
-    site: str
-    settings: str
-    """A digest, so that a run is not resumed with other settings."""
-    started: str
-    token: str
-    host: str
-    pid: int
-    birth: str
-    """Tells the process from a later one with its pid."""
-    scheduler: str
-    finished: bool = False
-
-    @property
-    def prefix(self) -> str:
-        """What the names of this run's jobs, and no others, start with."""
-        return f"seatrial-{self.token}-"
-
-
 def new_run_id() -> str:
     return f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
-
-
-def new_claim(run_id: str, site: str, settings: str, scheduler: str) -> Claim:
-    started = datetime.now(timezone.utc).isoformat()
-    return Claim(run_id, site, settings, started, secrets.token_hex(5), *_this_process(), scheduler)
 
 
 @dataclass(frozen=True)
@@ -108,6 +84,13 @@ class RunFolder:
         for name, text in files.items():
             write_atomically(folder / name, text)
 
+    def set_logs_aside(self, key: str, number: int, keep: Collection[str | None]) -> None:
+        """Move away a job's logs, but for those of these ids. A scheduler may give out an id for a second time."""
+        kept = tuple(f"job-{job_id}." for job_id in keep)
+        for path in [path for path in self.job(key).glob("job-*") if not path.name.startswith(kept)]:
+            with suppress(FileNotFoundError):
+                path.rename(make_folder(self.job(key) / f"before-attempt-{number}") / path.name)
+
     def prepare(self) -> None:
         """Put in place what job scripts count on. A sound copy may be in use, and is left alone."""
         make_folder(self.events)
@@ -129,51 +112,49 @@ class RunFolder:
             (self.path / ".claimed").mkdir(0o755)
         except FileExistsError:
             raise FolderInUse(f"another run has just taken {self.path}") from None
-        self._take(claim)
+        self.take(claim)
         self.prepare()
 
     def refuse_if_used(self) -> None:
         if os.path.exists(self._claim) or os.path.exists(self.path / "run.json"):
             raise FolderInUse(f"{self.path} already holds a run: name a new folder, or add --site-resume")
 
-    def resume(self, settings: str) -> Claim:
-        claim = self.claim()
-        if claim is None:
-            raise FolderInUse(f"there is no run to resume in {self.path}")
-        if claim.finished:
-            raise FolderInUse(f"the run in {self.path} has finished, so there is nothing to resume")
-        if self.is_driven(claim):
-            raise FolderInUse(f"the run in {self.path} is still going, as process {claim.pid} on {claim.host}")
-        if claim.settings != settings:
-            raise FolderInUse(
-                f"the run in {self.path} was started with other settings: give the same site file and options, "
-                f"or clear it up with `seatrial cancel {self.path}`"
-            )
-        host, pid, birth = _this_process()
-        self.prepare()
-        return self._take(replace(claim, host=host, pid=pid, birth=birth))
-
     def claim(self) -> Claim | None:
-        try:
-            return Claim(**json.loads(self._claim.read_text()))
-        except (OSError, ValueError, TypeError):
-            return None
+        with suppress(*_UNREADABLE):
+            return claim_from(json.loads(self._claim.read_bytes()))
+        return None
+
+    def damage(self) -> str | None:
+        """Words for a claim that is there, and cannot be read."""
+        if os.path.lexists(self._claim) and self.claim() is None:
+            return f"{self._claim} is damaged or unreadable, so it is not known which jobs are this run's"
+        return None
+
+    def owner(self) -> int | None:
+        """The user id of the claim's file."""
+        with suppress(OSError):
+            return self._claim.stat().st_uid
+        return None
 
     def is_driven(self, claim: Claim) -> bool:
-        """Whether the process that claimed the folder is still at work."""
-        if claim.pid == 0:
-            return False
-        if claim.host == socket.gethostname():
-            return _birth(claim.pid) == claim.birth
-        try:
-            return time.time() - self._claim.stat().st_mtime < _SILENCE
-        except OSError:
-            return False
+        """Whether the process that claimed the folder is still at work. See `driven`."""
+        return bool(driven([(self, claim)]))
 
-    def beat(self) -> None:
-        """Give a sign of life."""
-        with suppress(OSError):
-            os.utime(self._claim)
+    def beat(self, claim: Claim) -> None:
+        """Give a sign of life, also in the home folder: other machines may not see the run folder."""
+        for path in (self._claim, _open_runs() / claim.token):
+            with suppress(OSError):
+                os.utime(path)
+
+    def last_beat(self, claim: Claim) -> list[int]:
+        """A value that each sign of life changes. It is empty if the run's files are gone."""
+        held, times = self.claim(), []
+        paths = [self._claim] if held and held.token == claim.token else []
+        for path in (*paths, _open_runs() / claim.token):
+            # Opening a file makes NFS ask the server for its times.
+            with suppress(OSError), path.open("rb") as file:
+                times.append(os.fstat(file.fileno()).st_mtime_ns)
+        return times
 
     def release(self, claim: Claim, *, finished: bool, jobs_left: bool) -> None:
         with suppress(OSError):
@@ -194,11 +175,32 @@ class RunFolder:
             draft.symlink_to(self.path.name)
             os.replace(draft, self.path.with_name("latest"))
 
-    def _take(self, claim: Claim) -> Claim:
+    def take(self, claim: Claim) -> Claim:
+        """Write the claim, and put the run on the list of open ones. Raises OSError."""
         write_atomically(self._claim, json.dumps(asdict(claim)))
         with suppress(OSError):
             write_atomically(make_folder(_open_runs()) / claim.token, json.dumps([str(self.path), asdict(claim)]))
         return claim
+
+
+def driven(runs: Iterable[tuple[RunFolder, Claim]]) -> set[Claim]:
+    """The claims whose processes are still at work.
+
+    Those on other machines are watched for a sign of life, since their clocks need not agree with ours.
+    """
+    held = [(run, claim) for run, claim in runs if claim.pid]
+    alive = {claim for _, claim in held if claim.is_from_this_machine and claim.has_its_process}
+    watched = {(run, claim): run.last_beat(claim) for run, claim in held if not claim.is_from_this_machine}
+    began = time.monotonic()
+    while watched:
+        time.sleep(0.25)
+        waited = time.monotonic() - began
+        for (run, claim), before in list(watched.items()):
+            if run.last_beat(claim) != before:
+                alive.add(claim)
+            if claim in alive or not before or waited > (_SILENCE if claim.machine else _RELEASED_SILENCE):
+                del watched[run, claim]
+    return alive
 
 
 def open_runs() -> list[tuple[RunFolder, Claim]]:
@@ -208,25 +210,13 @@ def open_runs() -> list[tuple[RunFolder, Claim]]:
     """
     found = []
     for entry in sorted(_open_runs().glob("[0-9a-f]*")):
-        with suppress(OSError, ValueError, TypeError):
+        with suppress(*_UNREADABLE):
             path, copy = json.loads(entry.read_bytes())
             folder = RunFolder(Path(path))
             claim = folder.claim()
-            found.append((folder, claim if claim and claim.token == entry.name else Claim(**copy)))
+            found.append((folder, claim if claim and claim.token == entry.name else claim_from(copy)))
     return found
 
 
 def _open_runs() -> Path:
     return state_home() / ".open-runs"
-
-
-def _this_process() -> tuple[str, int, str]:
-    return socket.gethostname(), os.getpid(), _birth(os.getpid()) or ""
-
-
-def _birth(pid: int) -> str | None:
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except OSError:
-        return None
-    return None if fields[0] == "Z" else fields[19]

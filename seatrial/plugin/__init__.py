@@ -2,12 +2,30 @@
 
 from __future__ import annotations
 
+import argparse
+from typing import Any
+
 import pytest
+
+
+class _OneValue(argparse.Action):
+    """Stores a value as usual, and notes if it replaces another: what that one names would go unchecked."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        before = getattr(namespace, self.dest, None)
+        if before not in (None, values):
+            namespace.site_clash = f"{self.option_strings[0]} was given twice, as {before} and as {values}: give one"
+        setattr(namespace, self.dest, values)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("seatrial", "Seatrial, acceptance checks for a cluster").addoption
-    add("--site", metavar="NAME|PATH", help="Check this site: a file, ./sites/NAME.yaml, or a bundled site.")
+    add(
+        "--site",
+        action=_OneValue,
+        metavar="NAME|PATH",
+        help="Check this site: a file, ./sites/NAME.yaml, or a bundled site.",
+    )
     add("--site-set", action="append", default=[], metavar="KEY=VALUE", help="Override a setting, by dotted path.")
     add("--site-stack", action="append", default=[], metavar="NAME", help="Check only this stack.")
     add("--site-swap", action="append", default=[], metavar="OLD=NEW", help="Load module NEW wherever OLD stands.")
@@ -15,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--site-dir", metavar="DIR", help="This run's folder. Default: WORKDIR/SITE/RUN-ID.")
     add("--site-resume", action="store_true", help="Reattach to a run that was killed: the latest, or --site-dir.")
     add("--site-sweep", action="store_true", help="Also test each node, and pairs of nodes.")
-    add("--site-nodes", metavar="HOSTLIST", help="Sweep only these nodes.")
+    add("--site-nodes", action=_OneValue, metavar="HOSTLIST", help="Sweep only these nodes.")
     add("--site-nightly", action="store_true", help="Submit nothing if the last run with this option is still going.")
     add("--site-strict", action="store_true", help="Exit 1 for a warning, and for anything that was not judged.")
     add("--site-html", metavar="PATH", help="Write a second copy of report.html.")

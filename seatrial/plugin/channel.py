@@ -1,4 +1,4 @@
-"""The one channel between an xdist worker and the main process, over which the worker calls that process's objects.
+"""A channel between an xdist worker and the main process, over which the worker calls that process's objects.
 
 It is a channel of xdist's own gateway, so it needs no file or port, and closes when either process dies.
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import shlex
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -18,6 +18,7 @@ from seatrial.plugin.channel import Remote
 from seatrial.plugin.collection import Collection, choose_paths
 from seatrial.plugin.last_failed import LastFailed
 from seatrial.plugin.sweep import NoSweep, SweepTests, named_tests
+from seatrial.plugin.timeouts import Timeouts
 from seatrial.record import SWEEP_TESTS
 from seatrial.run.settings import RunSettings
 from seatrial.run.signals import handling_signals
@@ -34,7 +35,7 @@ def configure(config: pytest.Config) -> None:
     config.add_cleanup(until_exit.close)
     try:
         if handed := getattr(config, "workerinput", {}).get("seatrial"):
-            _configure_worker(config, pickle.loads(handed[0]), handed[1], until_exit)
+            _configure_worker(config, pickle.loads(handed[0]), handed[1], handed[2], until_exit)
         else:
             _configure_main(config, until_exit)
     except (SiteError, FolderInUse) as error:
@@ -57,6 +58,7 @@ def _configure_main(config: pytest.Config, until_exit: ExitStack) -> None:
     from seatrial.plugin.session import MainSession
     from seatrial.run.session import Run
 
+    _refuse_what_leaves_jobs(config)
     display = ProgressDisplay(config)
     until_exit.callback(display.close)
     run = until_exit.enter_context(Run.open(settings))
@@ -66,10 +68,13 @@ def _configure_main(config: pytest.Config, until_exit: ExitStack) -> None:
         run.notes += sweep.notes()
     session = MainSession(config, settings, run, sweep, last_failed)
     collection = Collection(config, settings, session.submit)
-    _register(config, sweep, display, session, last_failed, collection, CheckRunner(run, settings))
+    runner = CheckRunner(run, settings)
+    _register(config, sweep, display, session, last_failed, collection, runner, Timeouts(run.stop, runner.in_test_code))
 
 
-def _configure_worker(config: pytest.Config, settings: RunSettings, channel: Any, until_exit: ExitStack) -> None:
+def _configure_worker(
+    config: pytest.Config, settings: RunSettings, channel: Any, alarms: Any, until_exit: ExitStack
+) -> None:
     from seatrial.plugin.runtest import CheckRunner
 
     # Ctrl-C reaches the workers too. The main process stops the run, and they report what it did.
@@ -77,7 +82,9 @@ def _configure_worker(config: pytest.Config, settings: RunSettings, channel: Any
     choose_paths(config)
     sweep = cast("Sweep", Remote(channel, "sweep")) if _wants_sweep(config) else None
     collection = Collection(config, settings, Remote(channel, "session").offer)
-    _register(config, sweep, LastFailed(config, settings), collection, CheckRunner(Remote(channel, "run"), settings))
+    runner = CheckRunner(Remote(channel, "run"), settings)
+    timeouts = Timeouts(Remote(alarms, "run").stop, runner.in_test_code)
+    _register(config, sweep, LastFailed(config, settings), collection, runner, timeouts)
 
 
 def _register(config: pytest.Config, sweep: Sweep | None, *parts: object) -> None:
@@ -105,11 +112,26 @@ def _sweep(config: pytest.Config, settings: RunSettings) -> Sweep | None:
 
 def _only_looks(config: pytest.Config) -> bool:
     names = ("site_plan", "collectonly", "showfixtures", "show_fixtures_per_test", "markers", "setuponly", "setupplan")
-    return any(config.getoption(name, False) for name in names)
+    return any(config.getoption(name, False) for name in (*names, "cacheshow"))
+
+
+def _refuse_what_leaves_jobs(config: pytest.Config) -> None:
+    if config.getoption("forked", False):
+        raise SiteError("--forked cannot be used with --site: a forked test cannot reach the run's jobs. Use -n.")
+    # pytest 8 does not have the first setting, and `-p no:faulthandler` takes both away.
+    with suppress(ValueError):
+        if config.getini("faulthandler_exit_on_timeout") and float(config.getini("faulthandler_timeout") or 0) > 0:
+            raise SiteError("faulthandler_exit_on_timeout cannot be used with --site: it would leave the run's jobs")
 
 
 def _settings(config: pytest.Config) -> RunSettings:
-    option, junit_copy = config.option, _take_over_junit(config)
+    option = config.option
+    # Seatrial writes this report in place of pytest.
+    junit, option.xmlpath = getattr(option, "xmlpath", None), None
+    junit_copy = _report_path(config, "--junitxml", junit and os.path.expandvars(junit))
+    html_copy = _report_path(config, "--site-html", option.site_html)
+    if clash := getattr(option, "site_clash", None):
+        raise SiteError(clash)
     _refuse_stray_ini(config)
     site = load_site(option.site, sets=option.site_set, swaps=option.site_swap, stacks=option.site_stack)
     run_id, home = new_run_id(), site.workdir / site.name
@@ -128,9 +150,6 @@ def _settings(config: pytest.Config) -> RunSettings:
     overrides = [f"--site-set={value}" for value in option.site_set]
     overrides += [f"--site-swap={value}" for value in option.site_swap]
     argument = site.name if by_name else str(site.path)
-    html_copy = Path(os.path.realpath(os.path.expanduser(option.site_html))) if option.site_html else None
-    if html_copy and html_copy.exists() and not html_copy.is_file():
-        raise SiteError(f"--site-html {option.site_html} must name a file")
     return RunSettings(
         site,
         run_id,
@@ -165,15 +184,13 @@ def _refuse_stray_ini(config: pytest.Config) -> None:
     )
 
 
-def _take_over_junit(config: pytest.Config) -> Path | None:
-    """Take --junitxml from pytest's writer, and remove an earlier run's report, which must not pass for this one's."""
-    given = getattr(config.option, "xmlpath", None)
+def _report_path(config: pytest.Config, flag: str, given: str | None) -> Path | None:
+    """Where a report's copy goes. An earlier run's report is removed, as it must not pass for this one's."""
     if not given:
         return None
-    config.option.xmlpath = None
-    path = Path(os.path.realpath(os.path.expanduser(os.path.expandvars(given))))
+    path = Path(os.path.realpath(os.path.expanduser(given)))
     if path.exists() and not path.is_file():
-        raise SiteError(f"--junitxml {given} must name a file")
+        raise SiteError(f"{flag} {given} must name a file")
     if not _only_looks(config) and os.access(path.parent, os.W_OK):
         path.unlink(missing_ok=True)
     return path

@@ -34,6 +34,11 @@ class CheckRunner:
     def __init__(self, run: JudgingRun, settings: RunSettings) -> None:
         self._run, self._settings = run, settings
         self._execution = _Execution(None)
+        self._in_test_code = False
+
+    def in_test_code(self) -> bool:
+        """Whether a test or one of its fixtures is running. At other times, the test waits for a job."""
+        return self._in_test_code
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
@@ -42,7 +47,11 @@ class CheckRunner:
         def body(results: Mapping[str, JobResult], failure: Finding | None) -> BodyOutcome:
             item.stash[RESULTS], self._execution = results, _Execution(failure)
             executions.append(self._execution)
-            self._execution.reports = run_without_logging(item, nextitem)
+            self._in_test_code = True
+            try:
+                self._execution.reports = run_without_logging(item, nextitem)
+            finally:
+                self._in_test_code = False
             return self._execution.outcome
 
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)

@@ -62,9 +62,11 @@ class MainSession:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        channel = node.gateway.newchannel()
+        channel, alarms = node.gateway.newchannel(), node.gateway.newchannel()
+        # A worker must be able to stop the run while its first channel waits for a job.
+        serve(alarms, {"run": self._run})
         serve(channel, {"session": self, "run": self._run, "sweep": self._sweep})
-        node.workerinput["seatrial"] = (pickle.dumps(self._settings), channel)
+        node.workerinput["seatrial"] = (pickle.dumps(self._settings), channel, alarms)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:

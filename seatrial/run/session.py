@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime, timezone
 from functools import cached_property
 from importlib.metadata import version
@@ -14,21 +15,25 @@ from typing import Any
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.cleanup import leftover_warnings
+from seatrial.dispatch.cluster_finder import ClusterFinder
 from seatrial.dispatch.runner import JobRunner, Observer
 from seatrial.environment import user_name
-from seatrial.files import state_home
+from seatrial.files import make_folder, state_home, write_atomically
 from seatrial.history.regression import with_baselines
+from seatrial.jobs.claim import new_claim
 from seatrial.jobs.prepared import PreparedJob
-from seatrial.jobs.run_folder import HEARTBEAT, new_claim
+from seatrial.jobs.run_folder import HEARTBEAT, FolderInUse
 from seatrial.jobs.script import JobRenderer
 from seatrial.record import CaseRecord, JobRecord, MetricRecord, RunRecord
 from seatrial.reports.headline import LOCAL_NODES
+from seatrial.reports.html import html_report
 from seatrial.run.budget import refuse_over_budget
 from seatrial.run.case_records import with_finding
 from seatrial.run.declared import left_unjudged
 from seatrial.run.finish import finish_record, write_first_record
 from seatrial.run.nightly_guard import obstacle
 from seatrial.run.results import JudgedJob, Results
+from seatrial.run.resuming import discard_edited, take_over, with_definition
 from seatrial.run.selection import SelectedTest, Selection, Verdict
 from seatrial.run.settings import RunSettings
 from seatrial.run.signals import handling_signals
@@ -48,7 +53,7 @@ class Run:
         # A killed run is resumed only if this is the same, so a new field in a target must stay out of its repr.
         digest = hashlib.sha256(repr((site.scheduler, site.targets)).encode(errors="replace")).hexdigest()
         if settings.resume:
-            self._claim = folder.resume(digest)
+            self._claim = take_over(folder, digest)
         else:
             folder.refuse_if_used()
             self._claim = new_claim(settings.run_id, site.name, digest, site.scheduler)
@@ -98,19 +103,24 @@ class Run:
         Raises SiteError or FolderInUse if the run is refused. Nothing has then been submitted.
         """
         settings = self._settings
-        prepared = [request.prepare(self._renderer) for request in selection.jobs]
+        prepared = [with_definition(request, request.prepare(self._renderer)) for request in selection.jobs]
         refuse_over_budget([*prepared, *later], settings.site.limits)
+        if settings.resume and not selection.tests:
+            raise FolderInUse(f"no test was selected, so the run in {settings.folder.path} was not resumed")
+        if settings.resume and (edited := discard_edited(settings.folder, selection.jobs, prepared)):
+            self.notes.append(f"These jobs were edited after the run was killed, and ran again: {', '.join(edited)}.")
         self._take_folder()
         self._selection, self._verdicts = selection, Verdicts(selection.tests, self._results)
         if in_the_way := self._earlier_nightly():
             # `latest` stays with the run that is in the way, so that --site-resume and `seatrial cancel` find it.
             self.stop(in_the_way)
-        else:
+        elif selection.tests:
             self._link_latest()
         if settings.recorded:
-            write_first_record(
-                settings, self._record(Finding(Cause.INTERRUPTED, "the run was killed, or is still going"))
-            )
+            self._write_first_reports()
+        if self._owns_folder and not self._claim.cluster:
+            name = settings.site.scheduler
+            self.observe(ClusterFinder(name, self._renderer.schedulers[name], self._note_cluster))
         for request, job in zip(selection.jobs, prepared, strict=True):
             self._results.submit(request, job)
         self._runner.start(resume=settings.resume)
@@ -142,11 +152,12 @@ class Run:
         self._runner.close()
         if self._selection is None:
             self._take_folder()
-            self._link_latest()
         if self.trouble:
             self.notes.append(f"Jobs may be left ({self.trouble}): run `seatrial cancel {self._settings.folder.path}`.")
         why = self.stopped_by if self._signal else None
         record = self._record(why or Finding(Cause.INTERRUPTED, "the run ended before this check was judged"))
+        if self._selection is None and record.cases:
+            self._link_latest()
         record = record.model_copy(update={"ended": datetime.now(timezone.utc)})
         circumstances = Circumstances(callers_status, self._signal is not None, stopped_at_failure, bool(self.trouble))
         record = finish_record(self._settings, record, dict(self._results.fingerprints), circumstances)
@@ -169,7 +180,7 @@ class Run:
         """Give signs of life from a thread of its own, since one call to a scheduler can take minutes."""
         while not self._released.wait(HEARTBEAT):
             if self._owns_folder:
-                self._settings.folder.beat()
+                self._settings.folder.beat(self._claim)
 
     def _signalled(self, name: str) -> None:
         self._signal = self._signal or (name, time.monotonic())
@@ -186,6 +197,20 @@ class Run:
         except OSError as error:
             self.stop(self._settings.folder.unusable(error))
             self._reports = state_home() / ".reports" / self._claim.id
+
+    def _note_cluster(self, name: str) -> None:
+        self._claim, folder = replace(self._claim, cluster=name), self._settings.folder
+        with suppress(OSError):
+            folder.take(self._claim)
+
+    def _write_first_reports(self) -> None:
+        """Leave what must stay if the run is killed."""
+        record = self._record(Finding(Cause.INTERRUPTED, "the run was killed, or is still going"))
+        write_first_record(self._settings, record)
+        if page := self._settings.html_copy:
+            # A page that cannot be made is reported at the finish.
+            with suppress(Exception):
+                write_atomically(make_folder(page.parent) / page.name, html_report(record))
 
     def _link_latest(self) -> None:
         if self._owns_folder and self._settings.link_latest:

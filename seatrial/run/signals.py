@@ -7,16 +7,21 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+_ALSO_FATAL = ("HUP", "QUIT", "XCPU", "USR1", "USR2", "ALRM", "VTALRM", "PROF", "IO", "PWR", "STKFLT")
+"""With the real-time signals, all others that end Python and are not a fault of the process itself."""
+
 
 @contextmanager
 def handling_signals(stop: Callable[[str], None]) -> Iterator[None]:
     """Call `stop` with the signal's name in place of dying."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
+    others = {getattr(signal, f"SIG{name}"): f"SIG{name}" for name in _ALSO_FATAL if hasattr(signal, f"SIG{name}")}
+    others |= {number: f"signal {number}" for number in range(signal.SIGRTMIN, signal.SIGRTMAX + 1)}
+    names: dict[int, str] = {signal.SIGINT: "SIGINT", signal.SIGTERM: "SIGTERM"}
+    # One that is ignored, as under nohup, or that has a handler, as under a profiler, ends nothing.
+    names |= {number: name for number, name in others.items() if signal.getsignal(number) is signal.SIG_DFL}
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            for number in numbers:
-                before = signal.signal(number, lambda number, frame: stop(signal.Signals(number).name))
+            for number in names:
+                before = signal.signal(number, lambda number, frame: stop(names[number]))
                 handlers.callback(signal.signal, number, before)
         yield

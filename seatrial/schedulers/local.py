@@ -61,6 +61,9 @@ class Local:
     def ending_of(self, state: str) -> Ending:
         return _ENDINGS.get(state, Ending.LOST)
 
+    def cluster_name(self) -> str:
+        return ""
+
     def validate(self, script: Path, resources: Resources) -> str | None:
         return None
 

@@ -249,6 +249,9 @@ class Scheduler(Protocol):
 
     # These talk to the scheduler.
 
+    def cluster_name(self) -> str:
+        """What tells this machine's cluster from others. Empty if there is no cluster. Raises Unreachable."""
+
     def validate(self, script: Path, resources: Resources) -> str | None:
         """Its objection to a script, without submitting it. Raises Unreachable."""
 

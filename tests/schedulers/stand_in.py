@@ -41,6 +41,9 @@ class StandIn:
     def ending_of(self, state):
         return ENDINGS.get(state, Ending.LOST)
 
+    def cluster_name(self):
+        return "toybox"
+
     def validate(self, script, resources):
         return None
 

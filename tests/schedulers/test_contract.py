@@ -102,6 +102,11 @@ def test_the_same_needs_give_the_same_request(queue):
     assert queue.prepare("a", "true").files == queue.prepare("a", "true").files
 
 
+def test_the_cluster_has_one_name_for_all_who_ask(queue):
+    expected = {"local": "", "toy": "toybox", "slurm": "lab (controller login)"}[queue.site.scheduler]
+    assert queue.scheduler.cluster_name() == type(queue.scheduler)(()).cluster_name() == expected
+
+
 def test_validating_submits_nothing(queue):
     key = queue.prefix + "a"
     resources = queue.prepare(key, "true").resources

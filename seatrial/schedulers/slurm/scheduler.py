@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -67,6 +68,15 @@ class Slurm:
 
     def ending_of(self, state: str) -> Ending:
         return ENDINGS.get(state, Ending.LOST)
+
+    def cluster_name(self) -> str:
+        out = self._client.output("scontrol", "show", "config", timeout=30)
+        name = re.search(r"^ClusterName *= *(\S+)", out, re.M)
+        if name is None:
+            raise Unreachable("`scontrol show config` gave no ClusterName")
+        # Many clusters keep the name from an example file.
+        controller = re.search(r"^SlurmctldHost\[0\] *= *([^\s(]+)", out, re.M)
+        return f"{name[1]} (controller {controller[1]})" if controller else name[1]
 
     def validate(self, script: Path, resources: Resources) -> str | None:
         answer = self._sbatch(script, "--test-only")
