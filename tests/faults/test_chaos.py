@@ -6,7 +6,7 @@ import pytest
 
 from tests.faults.chaos import LAB, MISHAPS, Round
 
-USUAL_SEEDS = (0, 1)
+USUAL_SEEDS = (3, 8, 19)
 FIRST, _, LAST = os.environ.get("CHAOS_SEEDS", "").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1) if FIRST else USUAL_SEEDS
 
