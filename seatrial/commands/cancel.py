@@ -21,8 +21,8 @@ def command(where: str | None) -> int:
     unless its folder is named. So is, always, a run of another user or cluster. Exits 1 if a job may be left.
     """
     runs, damaged, named = _runs(where)
-    alive = driven(runs)
-    runs = [(run, claim) for run, claim in runs if named or claim not in alive]
+    alive = set() if named else driven(runs)
+    runs = [(run, claim) for run, claim in runs if claim not in alive]
     status = 1 if damaged else 0
     for words in damaged:
         click.echo(f"Jobs may be left: {words}", err=True)
@@ -35,7 +35,7 @@ def command(where: str | None) -> int:
         if troubles:
             click.echo(f"{run.path}: jobs may be left: {'; '.join(troubles)}", err=True)
             status = 1
-        elif claim not in alive:
+        elif not (named and run.is_driven(claim)):
             run.release(claim, finished=True, jobs_left=False)
     if not runs and not damaged:
         click.echo("No run has left jobs.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -24,4 +25,28 @@ def handling_signals(stop: Callable[[str], None]) -> Iterator[None]:
             for number in names:
                 before = signal.signal(number, lambda number, frame: stop(names[number]))
                 handlers.callback(signal.signal, number, before)
+            handlers.enter_context(_waking_main_thread())
+        yield
+
+
+@contextmanager
+def _waking_main_thread() -> Iterator[None]:
+    """Python runs handlers on the main thread, which sleeps on if another thread got the signal.
+
+    That happens when two signals come at once. SIGURG, which means nothing else here, then wakes it.
+    """
+    main, (reading, writing) = threading.get_ident(), os.pipe()
+
+    def wake() -> None:
+        while numbers := os.read(reading, 64):
+            if set(numbers) != {signal.SIGURG}:
+                signal.pthread_kill(main, signal.SIGURG)
+        os.close(reading)
+
+    os.set_blocking(writing, False)
+    threading.Thread(target=wake, name="seatrial-signals", daemon=True).start()
+    with ExitStack() as undo:
+        undo.callback(os.close, writing)
+        undo.callback(signal.signal, signal.SIGURG, signal.signal(signal.SIGURG, lambda number, frame: None))
+        undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writing, warn_on_full_buffer=False))
         yield

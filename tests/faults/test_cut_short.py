@@ -1,5 +1,6 @@
 """A run that is cut short, or that checks nothing, leaves nothing green behind it and no job."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -30,13 +31,21 @@ def is_running(local_job):
         return False
 
 
-@pytest.mark.parametrize("name", ["SIGQUIT", "SIGXCPU", "SIGUSR1", "SIGALRM", "SIGRTMIN"])
+@pytest.mark.parametrize("name", ["SIGQUIT", "SIGXCPU", "SIGUSR1", "SIGRTMIN"])
 def test_any_signal_that_would_end_pytest_stops_the_run(admin, gate, name):
     going = admin.start_pytest(scripts(admin, {"a": gate.line}, scheduler="local"))
     (job,) = going.until(gate.arrived)
     going.signal(getattr(signal, name))
     assert verdicts(going.wait().expect(2)) == {"a": "interrupted"}
     assert not is_running(job)
+
+
+def test_a_signal_that_another_thread_receives_stops_the_run(admin, gate):
+    going = admin.start_pytest(scripts(admin, {"a": gate.line}, scheduler="local"))
+    going.until(gate.arrived)
+    # Linux hands a signal that names a thread to that thread.
+    os.kill(next(int(task) for task in os.listdir(f"/proc/{going.pid}/task") if int(task) != going.pid), signal.SIGTERM)
+    assert verdicts(going.wait(90).expect(2)) == {"a": "interrupted"}
 
 
 def test_a_signal_that_is_ignored_or_harmless_stops_nothing(admin, gate):

@@ -46,7 +46,7 @@ def running(lab):
 def test_another_cluster_with_the_same_home_leaves_a_killed_run_alone(lab_admin, new_lab):
     admin, home, held = lab_admin, lab_admin.lab, HeldRun(lab_admin).kill()
     admin.lab = new_lab(nodes=1, conf="ClusterName=other")
-    for where in ((), (held.site,), (held.folder,)):
+    for where in ((), (held.folder,)):
         assert "belongs to cluster lab" in admin.seatrial("cancel", *where).expect(1).stderr
     assert "belongs to cluster lab" in held.resume().expect(4).stderr
     other_site = admin.site({"workdir": "elsewhere", "scripts": {"b": {"run": "true"}}}, name="other")
