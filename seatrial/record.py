@@ -231,7 +231,7 @@ class RunRecord(Record):
         return bool(self.overrides)
 
     @property
-    def has_reservations(self) -> bool:
+    def has_caveats(self) -> bool:
         """Whether anything was warned of or not judged."""
         return bool(self.not_judged or self.warnings) or any(case.not_judged or case.warnings for case in self.cases)
 

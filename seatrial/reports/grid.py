@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from seatrial.record import BUNDLED_TESTS, CaseRecord, RunRecord
-from seatrial.reports.reservations import is_reserved
+from seatrial.reports.caveats import has_caveats
 from seatrial.site.checks import CHECKS
 from seatrial.text import counted
 
 COLUMNS = 6
 """Of one table. More would not fit on paper, so further targets get another table."""
-_TONES = ("failure", "error", "reserved", "skipped", "passed", "missing", "absent")
+_TONES = ("failure", "error", "qualified", "skipped", "passed", "missing", "absent")
 """The most pressing first."""
 _SECOND_TESTS = ("scaling", "imports_on_login_node")
 """Each belongs to a check that has another test too, and applies to fewer cases than that one."""
@@ -111,14 +111,14 @@ def _results(record: RunRecord) -> dict[_Row, dict[str, GridCell]]:
 
 
 def tone(case: CaseRecord) -> str:
-    """Name the colour of a case. It is the outcome, but a pass with reservations has its own."""
-    return "reserved" if case.outcome == "passed" and is_reserved(case) else case.outcome
+    """Name the colour of a case. It is the outcome, but a pass with caveats has its own."""
+    return "qualified" if case.outcome == "passed" and has_caveats(case) else case.outcome
 
 
 def _cell(case: CaseRecord) -> GridCell:
     text = {
         "passed": "✓ passed",
-        "reserved": "✓ with reservations",
+        "qualified": "✓ with caveats",
         "failure": f"✗ {case.cause or case.outcome}",
         "error": f"? {case.cause or case.outcome}",
         "skipped": "same cause" if case.echo_of else "skipped",
@@ -131,8 +131,8 @@ def _node_type_cell(case: CaseRecord, nodes: Counter[str]) -> GridCell:
     for worst, words in (("failure", "✗ {} failed"), ("error", "? {} not judged"), ("skipped", "✓ {} skipped")):
         if nodes[worst]:
             text = words.format(f"{nodes[worst]:,} of {counted(nodes.total(), 'node')}")
-            return GridCell("reserved" if worst == "skipped" else worst, text, case)
-    return GridCell("reserved", "✓ with reservations", case) if nodes["reserved"] else _cell(case)
+            return GridCell("qualified" if worst == "skipped" else worst, text, case)
+    return GridCell("qualified", "✓ with caveats", case) if nodes["qualified"] else _cell(case)
 
 
 def _row(case: CaseRecord) -> _Row:

@@ -30,7 +30,7 @@ def headline(record: RunRecord) -> str:
 
 
 def _too_much_for_strict(record: RunRecord) -> str:
-    if not (record.strict and record.has_reservations):
+    if not (record.strict and record.has_caveats):
         return ""
     warnings = len(record.warnings) + sum(len(case.warnings) for case in record.cases)
     unjudged = len(record.not_judged) + sum(len(case.not_judged) for case in record.cases)

@@ -20,9 +20,9 @@ from seatrial.hosts import fold_hosts
 from seatrial.logs import printable
 from seatrial.record import CaseRecord, MetricRecord, RunRecord
 from seatrial.reports import nodes, plots, stacks, trends
+from seatrial.reports.caveats import caveats, has_caveats, with_learning_noted
 from seatrial.reports.grid import outcome_grid, tone
 from seatrial.reports.headline import LOCAL_NODES, headline
-from seatrial.reports.reservations import is_reserved, reservations, with_learning_noted
 from seatrial.reports.root_causes import root_causes
 from seatrial.reports.scaling import scaling_tables
 from seatrial.reports.site_settings import site_settings
@@ -30,7 +30,7 @@ from seatrial.text import counted
 
 MOST = {
     "roots": 20,
-    "reservations": 50,
+    "caveats": 50,
     "failures": 100,
     "rows": 300,
     "targets": 40,
@@ -54,13 +54,13 @@ def html_report(record: RunRecord) -> str:
     measured = [(case, metric) for case in red_first for metric in _distinct_metrics(case)]
     speeds = sorted((pair for pair in measured if pair[1].better), key=_slow_first)
     tables = sorted(scaling_tables(record), key=lambda table: all(row.outcome != "failure" for row in table.rows))
-    reserved, proofs = reservations(record), _proofs(record)
-    numbered = list(enumerate(reserved[: MOST["reservations"]], 1))
+    listed, proofs = caveats(record), _proofs(record)
+    numbered = list(enumerate(listed[: MOST["caveats"]], 1))
     page = _environment().get_template("report.html.j2")
     return page.render(
         record=record,
         took=_duration(record),
-        verdict=_verdict(record, reserved=bool(reserved)),
+        verdict=_verdict(record, qualified=bool(listed)),
         count=Counter(case.outcome for case in record.cases),
         local_nodes=LOCAL_NODES if record.scheduler == "local" and LOCAL_NODES not in record.notes else "",
         used_nodes=_used_nodes(record),
@@ -70,7 +70,7 @@ def html_report(record: RunRecord) -> str:
         told={case.id: root.cases[0] for root in roots[: MOST["roots"]] for case in root.cases},
         anchors={case.id: f"check-{number}" for number, (case, _) in enumerate(proofs, 1)}
         | {case.id: f"failure-{number}" for number, case in enumerate(red[: MOST["failures"]], 1)},
-        reservations=reserved,
+        caveats=listed,
         reason_numbers={each.reason: number for number, each in numbered if each.kind == "not judged"},
         maps=nodes.node_maps(record),
         suspects=nodes.suspects(record),
@@ -119,13 +119,13 @@ def _utc(time: datetime) -> str:
     return f"{time.astimezone(timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _verdict(record: RunRecord, *, reserved: bool) -> tuple[str, str]:
+def _verdict(record: RunRecord, *, qualified: bool) -> tuple[str, str]:
     """Choose the colour and the words of the page's head."""
     if record.green:
-        return ("reserved", f"{headline(record)}, with reservations") if reserved else ("passed", headline(record))
+        return ("qualified", f"{headline(record)}, with caveats") if qualified else ("passed", headline(record))
     outcomes = {case.outcome for case in record.cases if case.red}
-    if record.strict and record.status == 1 and record.has_reservations and not outcomes:
-        return "failure", "Not accepted: a strict run allows no reservations"
+    if record.strict and record.status == 1 and record.has_caveats and not outcomes:
+        return "failure", "Not accepted: a strict run allows no caveats"
     return "failure" if "failure" in outcomes else "error", headline(record)
 
 
@@ -151,7 +151,7 @@ def _proofs(record: RunRecord) -> list[tuple[CaseRecord, list[Criterion]]]:
     examples = {case.target: case for case in reversed(ran) if case.node and not case.red}
     cases = [case for case in ran if not case.node or case.red or case is examples[case.target]]
     crowded = len(cases) > MOST["rows"]
-    cases.sort(key=lambda case: (case.red and bool(case.node), not case.red, crowded and not is_reserved(case)))
+    cases.sort(key=lambda case: (case.red and bool(case.node), not case.red, crowded and not has_caveats(case)))
     proofs, room = [], MOST["criteria"]
     for case in cases[: MOST["rows"]]:
         criteria = sorted(dict.fromkeys(case.criteria), key=lambda each: _STATES.index(each.state))

@@ -42,7 +42,7 @@ def junit_xml(record: RunRecord) -> str:
     counts = Counter(case.outcome for case in record.cases)
     evidence = min(_MAX_EVIDENCE, _ALL_EVIDENCE // max(1, counts["failure"] + counts["error"]))
     about = {"site": record.site, "run_id": record.id, "scheduler": record.scheduler, "folder": record.folder}
-    suite.append(_properties([*about.items(), *(("note", note) for note in record.notes), *_reservations(record)]))
+    suite.append(_properties([*about.items(), *(("note", note) for note in record.notes), *_caveats(record)]))
     for case in record.cases:
         suite.append(_case(case, evidence))
     report = junitparser.JUnitXml("seatrial")
@@ -66,7 +66,7 @@ def _case(case: CaseRecord, evidence: int) -> junitparser.TestCase:
     properties = [(key, value) for key, value in own.items() if value]
     taken = (*own, "not_judged", "warnings")
     properties += [(f"metric.{key}" if key in taken else key, value) for key, value in metrics]
-    properties += _reservations(case)
+    properties += _caveats(case)
     if properties:
         element.append(_properties(properties))
     out = [f"{each.state}: {each}" for each in case.criteria] + [f"warning: {text}" for text in case.warnings]
@@ -83,7 +83,7 @@ def _case(case: CaseRecord, evidence: int) -> junitparser.TestCase:
     return element
 
 
-def _reservations(owner: RunRecord | CaseRecord) -> list[tuple[str, str]]:
+def _caveats(owner: RunRecord | CaseRecord) -> list[tuple[str, str]]:
     """The properties `not_judged` and `warnings`, each only if it has something."""
     lists = {"not_judged": owner.not_judged, "warnings": owner.warnings}
     return [(name, "; ".join(texts)) for name, texts in lists.items() if texts]

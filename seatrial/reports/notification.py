@@ -70,7 +70,7 @@ def markdown(
         "Red when last run": still,
         "Left the site without passing": left,
         "Passing again": recovered,
-        "Warned of, or not judged": _reservations(record),
+        "Warned of, or not judged": _caveats(record),
     }
     for label, names in lists.items():
         if names:
@@ -105,7 +105,7 @@ def _name(case_id: str) -> str:
     return case_id.partition("::")[2]
 
 
-def _reservations(record: RunRecord) -> list[str]:
+def _caveats(record: RunRecord) -> list[str]:
     """The run's own warnings. With --site-strict, everything that makes it red."""
     if not record.strict:
         return list(record.warnings)

@@ -45,12 +45,12 @@ def _samples(record: RunRecord) -> Iterator[tuple[str, dict[str, str], float]]:
     still_red = sum(not case.is_swept for case in record.still_red)
     yield "last_run_passed", {}, int(record.green and not still_red)
     ran = [case for case in record.cases if case.outcome != "skipped"]
-    reservations = {
+    caveats = {
         "checks_still_red": still_red,
         "not_judged": len(record.not_judged) + sum(len(case.not_judged) for case in ran),
         "warnings": len(record.warnings) + sum(len(case.warnings) for case in record.cases),
     }
-    yield from ((name, {}, number) for name, number in reservations.items() if number)
+    yield from ((name, {}, number) for name, number in caveats.items() if number)
     count = Counter(case.outcome for case in record.cases)
     for outcome in get_args(Outcome):
         yield "checks", {"outcome": outcome}, count[outcome]

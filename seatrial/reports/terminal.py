@@ -7,7 +7,7 @@ import textwrap
 from seatrial.record import CaseRecord, RunRecord
 from seatrial.reports.nodes import sweep_summary
 from seatrial.reports.root_causes import root_causes
-from seatrial.reports.terminal_proof import proof_lines, reservation_lines
+from seatrial.reports.terminal_proof import caveat_lines, proof_lines
 
 _LISTED = 12
 
@@ -15,10 +15,10 @@ _LISTED = 12
 def summary(record: RunRecord, width: int = 110) -> list[str]:
     """Write the summary as plain lines: the root causes, or what was proved. Then what was left open."""
     causes = [_entry(root.cases, root.echoes) for root in root_causes(record)]
-    entries = [*(causes or [proof_lines(record, width)]), sweep_summary(record), *reservation_lines(record)]
+    entries = [*(causes or [proof_lines(record, width)]), sweep_summary(record), *caveat_lines(record)]
     if record.partial:
         entries.append(["This run is partial: only some of the site's checks were selected."])
-    if record.strict and record.has_reservations and not causes:
+    if record.strict and record.has_caveats and not causes:
         entries.append(["With --site-strict, this run is red because of the above."])
     return [line for entry in entries if entry for line in ("", *entry)][1:]
 

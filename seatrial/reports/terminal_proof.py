@@ -35,7 +35,7 @@ def proof_lines(record: RunRecord, width: int) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def reservation_lines(record: RunRecord) -> list[list[str]]:
+def caveat_lines(record: RunRecord) -> list[list[str]]:
     """A paragraph on what was not judged, and one on the warnings. Each reason stands once, with its checks."""
     not_judged: dict[str, list[str]] = {text: [] for text in record.not_judged}
     warnings: dict[str, list[str]] = {text: [] for text in record.warnings}

@@ -50,6 +50,6 @@ def exit_status(record: RunRecord, circumstances: Circumstances) -> int:
         return RED
     if not any(case.outcome == "passed" for case in cases):
         return NOTHING_CHECKED
-    if record.strict and record.has_reservations:
+    if record.strict and record.has_caveats:
         return RED
     return RED if circumstances.why_red else GREEN

@@ -171,7 +171,7 @@ def test_nccl_is_told_of_local_nodes_unless_the_stack_tells_it(admin, gpus, env,
     script = {"nodes": 2, "run": 'echo "seen: ${NCCL_HOSTID-unset} ${NCCL_SOCKET_IFNAME-unset} $SEATRIAL_LOCAL_RANK"'}
     site = LOCAL | {"stacks": {"plain": {"env": env}}, "scripts": {"show": script}}
     if gpus:
-        site["node_types"] = {"gpu": {"gpus": gpus}}
+        site |= {"node_types": {"gpu": {"gpus": gpus}}, "checks": {"gpus": False}}
     logs = sorted(admin.pytest(admin.site(site)).expect(0).folder.glob("jobs/*/*.rank-*.log"))
     assert [log.read_text().partition("seen: ")[2].partition("\n")[0] for log in logs] == expected
 
@@ -182,5 +182,6 @@ def test_a_stand_in_for_a_container_runtime_is_told_to_pass_the_local_node_on(ad
     runtime.chmod(0o755)
     stacks = {"image": {"container": {"image": str(admin.write("image.sif", "")), "runtime": str(runtime)}}}
     site = LOCAL | {"node_types": {"gpu": {"gpus": 1}}, "stacks": stacks, "scripts": {"s": {"nodes": 2, "run": "true"}}}
+    site["checks"] = {"gpus": False}
     (log,) = admin.pytest(admin.site(site)).expect(0).folder.glob("jobs/*/*.rank-1.log")
     assert "seen: seatrial-node-1 lo\n" in log.read_text()

@@ -187,7 +187,7 @@ def run_on(admin, changes, *options):
     return admin.pytest(admin.site(SITE), "-p", "dummy_row", *options, env=env)
 
 
-def reservations(run):
+def caveats(run):
     return [*run.record["not_judged"], *(case.properties.get("not_judged", "") for case in run.cases)]
 
 
@@ -195,7 +195,7 @@ def assert_not_silently_green(admin, key, hidden):
     fault = FAULTS[key]
     if hidden:
         run = run_on(admin, fault.machine, *fault.hidden_by).expect(0)
-        assert any(fault.subject in line for line in reservations(run)), (key, reservations(run))
+        assert any(fault.subject in line for line in caveats(run)), (key, caveats(run))
     else:
         run = run_on(admin, fault.machine).expect(1)
         assert set(run.verdicts.values()) - {"passed", "skipped"} == {fault.cause}, key

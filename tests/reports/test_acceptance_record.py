@@ -1,4 +1,4 @@
-"""What the page says of a run's proof, its reservations, its gaps and its site file."""
+"""What the page says of a run's proof, its caveats, its gaps and its site file."""
 
 import html
 import re
@@ -43,7 +43,7 @@ def test_a_pass_says_who_ran_what_where_and_what_it_met():
     assert "Run by admin on login1 When 2026-03-01 02:00:00 UTC to 2026-03-01 02:09:00 UTC (9 min)" in seen
     assert "Command pytest --site=mine.yaml Nodes g[1-2] (2 nodes)" in seen
     assert "test_a[tf@gpu] job 7 on g[1-2] passed accuracy at least 0.95 0.9625 met" in seen
-    assert not re.search("reservation|not recorded|may lack|does not say", seen)
+    assert not re.search("caveat|not recorded|may lack|does not say", seen)
 
 
 def test_a_record_without_the_new_fields_says_what_it_lacks():
@@ -61,10 +61,10 @@ def test_a_record_without_the_new_fields_says_what_it_lacks():
         ({}, {"warnings": ["another cluster"]}, "warning another cluster"),
     ],
 )
-def test_each_reservation_is_shown_and_changes_the_head(of_case, of_run, said):
+def test_each_caveat_is_shown_and_changes_the_head(of_case, of_run, said):
     record = run(case(), case("test_b", **of_case), **of_run)
-    assert words(record, "reservations").endswith(f"1. {said}")
-    assert re.search('<header class="reserved">.*, with reservations</h1>', html_report(record), re.S)
+    assert words(record, "caveats").endswith(f"1. {said}")
+    assert re.search('<header class="qualified">.*, with caveats</h1>', html_report(record), re.S)
     strict = html_report(record.model_copy(update={"strict": True, "status": 1}))
     assert re.search('<header class="failure">.*<h1>Not accepted', strict, re.S)
 
@@ -75,8 +75,8 @@ def test_one_reason_is_given_once_also_by_a_released_record():
     assert words(old).count("still learning (3 of 10 runs)") == 1
     new = run(*(case(f"test_{number}", criteria=[MET, OPEN]) for number in range(12)))
     assert words(new).count("no bound is set") == 1
-    assert words(new).count("see reservation 1 81 MiB/s not judged") == 12
-    assert "reservation" not in words(run(case(metrics=[learning], criteria=[MET])))
+    assert words(new).count("see caveat 1 81 MiB/s not judged") == 12
+    assert "caveat" not in words(run(case(metrics=[learning], criteria=[MET])))
 
 
 def test_a_failed_criterion_is_not_pushed_out_by_those_that_were_met():
@@ -119,7 +119,7 @@ def test_without_the_site_the_grid_claims_only_what_it_knows(partial, text):
         ({"cause": "slow-node"}, "✗ 1 of 2 nodes failed"),
         ({"cause": "never-started"}, "? 1 of 2 nodes not judged"),
         ({"outcome": "skipped"}, "✓ 1 of 2 nodes skipped"),
-        ({"warnings": ["hot"]}, "✓ with reservations"),
+        ({"warnings": ["hot"]}, "✓ with caveats"),
     ],
 )
 def test_a_node_types_cell_shows_the_worst_of_its_nodes(second, text):
@@ -185,4 +185,4 @@ def test_2000_scripts_and_10000_nodes_that_all_have_something_to_say_make_a_boun
     cases += [CaseRecord(id=f"n{n}", node=f"n{n}", warnings=(f"{n} is hot",), **passed) for n in range(10_000)]
     page = html_report(run(*cases, resolved_site=site))
     assert len(page) < 1_000_000
-    assert all(text in page for text in ("1,950 more scripts", "9,951 more reservations", "10,000 nodes: n[0-9999]"))
+    assert all(text in page for text in ("1,950 more scripts", "9,951 more caveats", "10,000 nodes: n[0-9999]"))

@@ -97,10 +97,10 @@ def test_nothing_is_hidden_or_too_wide_under_the_print_rules_in_chromium(tmp_pat
         (run(case(), case("test_b")), "passed", "All 2 checks passed"),
         (
             run(case(), case("test_b", outcome="skipped")),
-            "reserved",
-            "1 of 2 checks passed, 1 skipped, with reservations",
+            "qualified",
+            "1 of 2 checks passed, 1 skipped, with caveats",
         ),
-        (run(case(), partial=True), "reserved", "The one check passed, with reservations"),
+        (run(case(), partial=True), "qualified", "The one check passed, with caveats"),
         (run(case(), strict=True), "passed", "The one check passed"),
         (run(case(), strict=True, status=1), "error", "The run ended with exit status 1"),
         (run(case(), case("test_b", cause="never-started")), "error", "1 of 2 checks could not be made"),

@@ -12,7 +12,7 @@ _KINDS = ("not selected", "warning", "not judged", "skipped")
 
 
 @dataclass
-class Reservation:
+class Caveat:
     kind: str
     reason: str
     subjects: dict[str, None] = field(default_factory=dict)
@@ -21,16 +21,16 @@ class Reservation:
     """By id. Empty if it is said of the whole run."""
 
 
-def reservations(record: RunRecord) -> list[Reservation]:
+def caveats(record: RunRecord) -> list[Caveat]:
     """List what keeps a run from being a clean pass. Those of single nodes, which may be thousands, come last."""
-    found: dict[tuple[str, str], Reservation] = {}
+    found: dict[tuple[str, str], Caveat] = {}
 
     def add(kind: str, reason: str, case: CaseRecord | None = None, subject: str = "") -> None:
-        reservation = found.setdefault((kind, reason), Reservation(kind, reason))
+        caveat = found.setdefault((kind, reason), Caveat(kind, reason))
         if case:
-            reservation.cases[case.id] = case
+            caveat.cases[case.id] = case
         if subject:
-            reservation.subjects[subject] = None
+            caveat.subjects[subject] = None
 
     if record.partial:
         add("not selected", "Only some of the site's checks were selected.")
@@ -62,10 +62,10 @@ def with_learning_noted(record: RunRecord) -> RunRecord:
     return record.model_copy(update={"cases": tuple(map(noted, record.cases))})
 
 
-def is_reserved(case: CaseRecord) -> bool:
+def has_caveats(case: CaseRecord) -> bool:
     return bool(case.warnings) or any(each.state == "not judged" for each in case.criteria)
 
 
-def _order(reservation: Reservation) -> tuple[bool, bool, int]:
-    cases = reservation.cases.values()
-    return bool(cases), all(case.node for case in cases), _KINDS.index(reservation.kind)
+def _order(caveat: Caveat) -> tuple[bool, bool, int]:
+    cases = caveat.cases.values()
+    return bool(cases), all(case.node for case in cases), _KINDS.index(caveat.kind)
