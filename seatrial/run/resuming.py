@@ -16,7 +16,7 @@ from seatrial.jobs.run_folder import FolderInUse, RunFolder
 from seatrial.run.selection import JobRequest
 
 _DEFINITION = "definition.txt"
-_SEATRIALS_OWN = ("job.sh", "rank.sh", "trial.py")
+_SEATRIALS_OWN = ("job.sh", "rank.sh", "run.sh", "watch.sh", "trial.py")
 """These change with Seatrial's version, while the job stays the same."""
 
 
@@ -51,7 +51,7 @@ def discard_edited(run: RunFolder, requests: Sequence[JobRequest], jobs: Sequenc
     """Have each job run again that differs from what the killed run submitted. Returns their labels."""
     saved, edited = {each.key: each for each in saved_allocations(run)}, []
     for request, job in zip(requests, jobs, strict=True):
-        if job.key not in saved or _is_same(run, saved[job.key].job.prepared, job):
+        if job.key not in saved or _is_same(run, saved[job.key].job.prepared, job, request.job.run):
             continue
         edited.append(job.label)
         keys = (replace(request, repeat=number).key for number in itertools.count())
@@ -66,13 +66,15 @@ def discard_edited(run: RunFolder, requests: Sequence[JobRequest], jobs: Sequenc
     return edited
 
 
-def _is_same(run: RunFolder, old: PreparedJob, new: PreparedJob) -> bool:
-    for name in new.files.keys() - _SEATRIALS_OWN:
-        try:
-            if (run.job(new.key) / name).read_bytes() != new.files[name].encode("utf-8", "surrogateescape"):
-                return False
-        except OSError:
-            # Release 0.1.0 did not write the definition.
-            if name != _DEFINITION:
-                return False
-    return (old.scheduler, old.shape) == (new.scheduler, new.shape)
+def _is_same(run: RunFolder, old: PreparedJob, new: PreparedJob, command: str | None) -> bool:
+    folder = run.job(new.key)
+    expected = {name: text for name, text in new.files.items() if name not in _SEATRIALS_OWN}
+    if not (folder / _DEFINITION).exists():
+        # Release 0.1.0 wrote no definition, and its run.sh is the bare command.
+        del expected[_DEFINITION]
+        expected |= {} if command is None else {"run.sh": f"{command}\n"}
+    try:
+        same = all((folder / name).read_bytes() == expected[name].encode(errors="surrogateescape") for name in expected)
+    except OSError:
+        return False
+    return same and (old.scheduler, old.shape) == (new.scheduler, new.shape)
