@@ -14,6 +14,8 @@ _LONGEST = 300
 """Characters in each text of a criterion."""
 MOST_CRITERIA = 200
 """Of those that one case met. A test may assert in a loop."""
+FINITE = "a finite number"
+"""What is demanded of a metric that has no bound. A speed that meets only this has not been judged."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from seatrial.causes import Cause, fail
-from seatrial.criteria import asserted, criterion, not_judged
+from seatrial.criteria import FINITE, asserted, criterion, not_judged
 from seatrial.logs import tagged_lines
 
 TAG = "@seatrial "
@@ -64,13 +64,13 @@ class Metric:
         for value in values:
             found = self._amount(value)
             if not math.isfinite(value):
-                asserted(self.name, "a finite number", found, met=False)
+                asserted(self.name, FINITE, found, met=False)
                 diverged = self._cause is Cause.NOT_CONVERGED
                 fail(cause or (self._cause if diverged else Cause.WRONG_RESULT), f"{self.name} is {value}")
             elif bound is None and on_slowness:
                 not_judged(self.name, "no bound is set", found)
             elif bound is None:
-                criterion(self.name, "a finite number", found)
+                criterion(self.name, FINITE, found)
             elif not asserted(self.name, f"{side} {self._amount(bound)}", found, holds(value, bound)):
                 fail(cause or self._cause, f"{self.name} is {found}, {past} of {self._amount(bound)}")
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import textwrap
-
 from seatrial.record import CaseRecord, RunRecord
 from seatrial.reports.nodes import sweep_summary
 from seatrial.reports.root_causes import root_causes
-from seatrial.reports.terminal_proof import caveat_lines, proof_lines
+from seatrial.reports.terminal_proof import caveat_lines, proof_lines, wrapped
 
 _LISTED = 12
 
@@ -29,14 +27,7 @@ def _entry(cases: list[CaseRecord], echoes: list[CaseRecord]) -> list[str]:
     lines += _listed("failed" if first.outcome == "failure" else "not checked", cases)
     lines += _listed("also took down", echoes)
     for label, text in (("changed", first.changes), ("to do", first.advice)):
-        lines += textwrap.wrap(
-            text,
-            110,
-            initial_indent=f"  {label}: ",
-            subsequent_indent="    ",
-            break_on_hyphens=False,
-            break_long_words=False,
-        )
+        lines += wrapped(text, 110, f"  {label}: ", "    ")
     return lines
 
 

@@ -28,7 +28,7 @@ def proof_lines(record: RunRecord, width: int) -> list[str]:
         criteria = "1 criterion" if met == 1 else f"{met:,} criteria"
         lines.append(f"{target}: {counted(len(cases), 'check')} passed, with {criteria} met")
         if versions := _versions(record, target):
-            lines += _wrapped(", ".join(versions), "  ", width)
+            lines += wrapped(", ".join(versions), width, "  ", "   ")
         lines += _table(list(_figures(cases)), width)
     if len(targets) > _MOST_TARGETS:
         lines.append(f"and {counted(len(targets) - _MOST_TARGETS, 'more target')}: see report.html")
@@ -87,12 +87,8 @@ def _table(rows: list[tuple[str, str]], width: int) -> list[str]:
     return [*(f"  {name:{column}}  {figures}" for name, figures in shown), *more]
 
 
-def _wrapped(text: str, indent: str, width: int) -> list[str]:
+def wrapped(text: str, width: int, first: str, rest: str) -> list[str]:
+    """Wrap at spaces only, so that paths and options stay whole. `first` and `rest` start the lines."""
     return textwrap.wrap(
-        text,
-        width,
-        initial_indent=indent,
-        subsequent_indent=indent + " ",
-        break_on_hyphens=False,
-        break_long_words=False,
+        text, width, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False, break_long_words=False
     )

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.criteria import Criterion, Evidence
+from seatrial.criteria import FINITE, Criterion, Evidence
 from seatrial.history.regression import amount, standing
 from seatrial.record import CaseRecord, MetricRecord
-
-_FINITE = "a finite number"
 
 
 def with_evidence(case: CaseRecord, parts: Sequence[Evidence]) -> CaseRecord:
@@ -21,7 +19,7 @@ def with_evidence(case: CaseRecord, parts: Sequence[Evidence]) -> CaseRecord:
 def with_speed_criteria(case: CaseRecord) -> CaseRecord:
     """Add each speed's baseline as a criterion. A speed with neither a bound nor a baseline was not judged."""
     speeds = {metric.name: metric for metric in case.metrics if metric.better}
-    bounded = {each.subject for each in case.criteria if each.state != "not judged" and each.demanded != _FINITE}
+    bounded = {each.subject for each in case.criteria if each.state != "not judged" and each.demanded != FINITE}
     kept = [each for each in case.criteria if each.subject not in speeds or each.state != "not judged"]
     added = [each for speed in speeds.values() for each in _of_speed(speed, speed.name in bounded)]
     return case.model_copy(update={"criteria": (*kept, *added)})
