@@ -26,7 +26,7 @@ TmpFS=$inside/nodes/%n/tmp
 JobCompType=jobcomp/filetxt
 JobCompLoc=$inside/log/jobs.log
 MailProg=/bin/true
-MpiDefault=pmix
+MpiDefault=$([[ $release == 26.05 ]] && echo none || echo pmix)
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
@@ -34,8 +34,10 @@ SelectTypeParameters=CR_Core
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 # Believe the sizes below, whatever the machine has.
 SlurmdParameters=config_overrides
-ReturnToService=2
+# With 2, Slurm 26.05 takes a crashed node back before anybody has seen it down.
+ReturnToService=$([[ $release == 26.05 ]] && echo 1 || echo 2)
 KillWait=2
+ScronParameters=enable
 GresTypes=gpu
 CONF
   [[ -z $accounting ]] || cat <<CONF

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.admin import Admin
-from tests.support.lab import Lab
+from tests.support.lab import RELEASES, Lab
 from tests.support.machine import stack_path
 
 MARKERS = {
@@ -27,6 +27,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--all-versions", action="store_true", help="also run the project's tests on TensorFlow 2.4, 2.9 and 2.15"
     )
+    parser.addoption("--slurm", choices=RELEASES, default="24.11", help="the Slurm of the project's tests/faults")
     parser.addoption("--long", action="store_true", help="also run the project's tests that are marked long")
 
 

@@ -186,14 +186,15 @@ def test_a_log_shows_its_first_20_errors_or_else_its_last_20_lines(admin):
 )
 def test_the_fresh_demo_names_a_bad_setting_before_it_asks_for_root(admin, as_a_user, settings, reason):
     variables = {"SOURCE": admin.folder} | settings
-    done = admin.start(*as_a_user, ROOT / "tools/fresh-demo", env=variables).wait().expect(2)
+    done = admin.start(*as_a_user, ROOT / "tools/fresh-system", "demo", env=variables).wait().expect(2)
     assert done.stderr == f"fresh-demo: {reason}\n"
 
 
 def test_the_fresh_demo_leaves_a_folder_alone_that_it_did_not_make(admin, as_a_user):
     own = admin.write("debian12/notes.txt", "mine")
     namespaces = [program("unshare"), "--map-root-user", "--pid", "--fork"]
-    done = admin.start(*namespaces, ROOT / "tools/demo-in-chroot", "bookworm", own.parent, "source.tar").wait()
+    arguments = ("bookworm", own.parent, "source.tar", "newcomer", "demo")
+    done = admin.start(*namespaces, ROOT / "tools/in-fresh-system", *arguments).wait()
     assert "did not make it. Choose another ROOTS." in done.expect(1).stderr
     assert own.read_text() == "mine"
 
@@ -212,5 +213,5 @@ def test_for_a_user_a_cluster_test_skips_with_the_reason_but_not_in_ci(admin, as
 
 
 def test_the_fresh_systems_get_just_the_packages_that_the_readme_names():
-    installed = re.search(r"readme_packages=\((.*)\)", (ROOT / "tools/demo-in-chroot").read_text())[1]
+    installed = re.search(r"readme_packages=\((.*)\)", (ROOT / "tools/in-fresh-system").read_text())[1]
     assert f"`apt install {installed}`" in (ROOT / "README.md").read_text()

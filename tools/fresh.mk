@@ -1,6 +1,6 @@
-# As root, run `make demo` on a fresh Debian 12 and 13. ROOTS=FOLDER keeps them; tools/fresh-demo lists the other settings.
+# As root, run `make demo` or `make test` on a fresh Debian 12 and 13. tools/fresh-system lists the settings.
 
-.PHONY: fresh-demo
-fresh-demo:
+.PHONY: fresh-demo fresh-test
+fresh-demo fresh-test:
 	@tools/system-packages debootstrap git
-	@tools/fresh-demo
+	@tools/fresh-system $(@:fresh-%=%)

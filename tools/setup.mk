@@ -2,7 +2,7 @@
 
 COMPILER_PACKAGES := g++ libopenmpi-dev openmpi-bin
 TEST_PACKAGES := slurm-wlm slurmdbd munge mariadb-server lmod tcl iproute2 tini libpmix-dev nftables chromium git
-TOOLS := $(patsubst %,.tools/%/.ready,modules apptainer conda actionlint easybuild)
+TOOLS := $(patsubst %,.tools/%/.ready,modules slurm-24.11 openssh bindfs apptainer conda actionlint easybuild)
 
 python.local := 3.11
 python.tf2.1 := 3.6
@@ -11,6 +11,10 @@ python.tf2.9 := 3.10
 python.newest := 3.11
 python.torch := 3.11
 python.jax := 3.11
+
+# The Debian suite that has each Slurm release.
+suite.24.11 := trixie
+suite.26.05 := forky
 
 .PHONY: compiler-packages test-packages test-horovod test-downloads test-oldest
 
@@ -59,7 +63,16 @@ $(HARNESS): locks/harness.txt pyproject.toml | $(UV)
 	@touch $(@D)/.ready $@
 
 .tools/modules/.ready: | test-packages
-	@tools/unpack-modules $(@D)
+	@tools/unpack-packages $(@D) environment-modules
+
+.tools/openssh/.ready: | test-packages
+	@tools/unpack-packages $(@D) openssh-server openssh-client
+
+.tools/bindfs/.ready: | test-packages
+	@tools/unpack-packages $(@D) bindfs
+
+.tools/slurm-%/.ready: | test-packages
+	@tools/unpack-slurm $(@D) $* $(suite.$*)
 
 .tools/apptainer/.ready:
 	@tools/conda-forge $(@D) 'apptainer=1.4'

@@ -69,13 +69,15 @@ class Admin:
         # A test run started in the background ignores SIGINT, and its children would too.
         words = ["/usr/bin/env", "--default-signal", *map(str, words)]
         variables = {name: str(value) for name, value in (self.env | (env or {})).items() if value is not None}
+        if self.lab:
+            self.lab.hand_over(self.folder)
         with (
             open(stem.with_suffix(".in"), "rb") as stdin,
             open(stem.with_suffix(".out"), "wb") as stdout,
             open(stem.with_suffix(".err"), "wb") as stderr,
         ):
             process = subprocess.Popen(
-                self.lab.command(*words) if self.lab else words,
+                self.lab.users_command(*words) if self.lab else words,
                 cwd=cwd or self.folder,
                 env=variables,
                 stdin=stdin,

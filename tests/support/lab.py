@@ -1,5 +1,6 @@
 """A running practice cluster, driven through slurm/lab."""
 
+import contextlib
 import functools
 import os
 import re
@@ -15,6 +16,10 @@ from tests.support.machine import PATIENCE, ROOT, program, require, tool_folder,
 SCRIPT = ROOT / "slurm" / "lab"
 INSIDE = Path("/run/lab")
 """The cluster's folder as the cluster sees it: the path to use in slurm.conf."""
+SCRATCH = INSIDE / "scratch"
+"""The folder that each host caches. This machine has it as `export` in the cluster's folder."""
+RELEASES = ("host", "24.11", "26.05")
+USER, USER_ID = "trial", 4242
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,17 @@ def _namespaces_allowed():
     return subprocess.run(["unshare", "--pid", "--fork", "--net", "true"], capture_output=True).returncode == 0
 
 
+@functools.cache
+def _hosts_release():
+    words = subprocess.run([program("slurmd"), "-V"], capture_output=True, text=True, check=True).stdout
+    return re.search(r"\d+\.\d+", words)[0]
+
+
 class Lab:
-    """Nodes n1.. in the default partition `cpu`, and g1.. in `gpu`. Files are shared with the host."""
+    """Nodes n1.. in the default partition `cpu`, and g1.. in `gpu`. Files are shared with the host.
+
+    With `user`, admins are an ordinary user there, who can reach what lies beside `folder`. `run` is always root's.
+    """
 
     def __init__(
         self,
@@ -49,6 +63,10 @@ class Lab:
         conf="",
         modules="lmod",
         cgroups=False,
+        release="host",
+        user=False,
+        ssh=False,
+        cached_seconds=0,
     ):
         require(os.geteuid() == 0, "the practice cluster takes root")
         for name in ("slurmctld", "slurmd", "munged", "tini", "ip", *(("slurmdbd", "mariadbd") if accounting else ())):
@@ -56,6 +74,8 @@ class Lab:
         require(_namespaces_allowed(), "the practice cluster takes namespaces, which this machine refuses")
 
         self.folder = Path(folder) / "cluster"
+        self.release = _hosts_release() if release == "host" else release
+        self.user = USER if user else "root"
         self._added = []
         self._earlier = set()
         extra = Path(folder) / "extra.conf"
@@ -66,6 +86,21 @@ class Lab:
             if not os.access("/sys/fs/cgroup/memory/cgroup.procs", os.W_OK):
                 pytest.skip("confinement on the practice cluster takes cgroup v1")
             options.append("--cgroups")
+        if self.release != _hosts_release():
+            tool_folder(f"slurm-{release}")
+            options += ["--slurm", release]
+        if user:
+            Path(folder).parent.chmod(0o755)
+            Path(folder).chmod(0o755)
+            options += ["--user", USER, "--show", Path(folder).parent]
+        if ssh:
+            tool_folder("openssh")
+            options.append("--ssh")
+        if cached_seconds:
+            if not Path("/dev/fuse").exists():
+                pytest.skip("a cached folder on the practice cluster takes FUSE")
+            tool_folder("bindfs")
+            options += ["--cached-folder", cached_seconds]
         if not accounting:
             options.append("--no-accounting")
         if modules == "tcl":
@@ -78,6 +113,20 @@ class Lab:
         """The command line that runs these words on the login node, or on a compute node."""
         place = ["run", self.folder] if node is None else ["on", self.folder, node]
         return [str(word) for word in (SCRIPT, *place, *words)]
+
+    def users_command(self, *words):
+        """The same on the login node, for the user that admins are."""
+        return [str(word) for word in (SCRIPT, "run" if self.user == "root" else "as", self.folder, *words)]
+
+    def hand_over(self, folder):
+        """Give that user what the test has written in a folder."""
+        if self.user == "root":
+            return
+        for parent, folders, files in os.walk(folder):
+            for path in (parent, *(os.path.join(parent, name) for name in folders + files)):
+                with contextlib.suppress(FileNotFoundError):
+                    if os.lstat(path).st_uid == 0:
+                        os.lchown(path, USER_ID, USER_ID)
 
     def run(self, *words, node=None, check=True, **options):
         """Run a command to its end. A single string is a line for a login shell, which has `module`."""
@@ -93,8 +142,10 @@ class Lab:
         return subprocess.Popen(self.command(*words, node=node), **{"cwd": self.folder, **options})
 
     def submit(self, script, *options):
-        """Submit shell lines as somebody's job, and return its id."""
-        return self.run("sbatch", "--parsable", *options, f"--wrap={script}").stdout.strip()
+        """Submit shell lines as another job of the admin's, and return its id."""
+        command = self.users_command("sbatch", "--parsable", *options, f"--wrap={script}")
+        home = self.folder if self.user == "root" else self.folder / "home" / self.user
+        return _finish(command, check=True, cwd=home).stdout.strip()
 
     def add_module(self, name, *lines, tree="modules"):
         """Write a modulefile: Tcl lines, or Lua if the name ends in .lua. Only `modules` is on MODULEPATH."""

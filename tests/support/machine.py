@@ -37,10 +37,10 @@ def mpi_stack_path():
 
 
 def tool_folder(name):
-    """Where `make setup` puts apptainer, conda, actionlint, easybuild or modules."""
+    """Where make puts a tool that is not installed, such as apptainer, modules or slurm-24.11."""
     folder = ROOT / ".tools" / name
-    source = {"modules": "apt-get", "easybuild": "uv"}.get(name, "micromamba")
-    require((folder / ".ready").exists(), f"{name} is not set up: `make setup` fetches it with {source}")
+    source = "micromamba" if name in ("apptainer", "conda", "actionlint") else "uv" if name == "easybuild" else "apt-get"
+    require((folder / ".ready").exists(), f"{name} is not set up: `make .tools/{name}/.ready` fetches it with {source}")
     return folder
 
 
