@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The options of `lab up` that make the cluster more like a centre's: --slurm, --user, --ssh and --cached-folder.
+# The options of `lab up` that make the cluster more like a centre's: --slurm, --user, --ssh, --cached-folder and
+# --submit-filter.
 
 tools=$(dirname "$self")/../.tools
 user_id=4242
@@ -22,6 +23,8 @@ check_centre_options() {
 configure_centre() {
   [[ -z $release ]] || ln -s "$(realpath "$tools/slurm-$release")" "$dir/etc/release"
   cp /etc/passwd /etc/group "$dir/etc"
+  [[ -z $filter ]] || cp -- "$filter" "$dir/etc/slurm/job_submit.lua"
+  [[ -z $filter ]] || echo JobSubmitPlugins=lua >>"$dir/etc/slurm/slurm.conf"
   [[ -z $user ]] || configure_user
   [[ -z $ssh ]] || configure_ssh
   [[ -n $cache ]] || return 0

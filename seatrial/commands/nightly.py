@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import pwd
 import re
 import shlex
 import shutil
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -59,6 +61,8 @@ def command(site: str, runner: str, at: str, sbatch: Sequence[str], pytest_optio
     secrets = [name for name in wanted if looks_secret(name) or re.search(r"://[^/@]+:[^/@]+@", os.environ[name])]
     variables = {name: os.environ[name] for name in wanted if name not in secrets and name not in ("HOME", "PATH")}
     _refuse_a_python_that_cannot_start(variables)
+    if runner == "scrontab":
+        _warn_of_an_account_without_a_shell()
     log = loaded.history / nightly_log.NAME
     line = _shell_line(loaded, variables, pytest_options, runner)
     if runner == "cron" and (len(f"{shlex.quote(line)}{log}".encode()) > _CRON_LINE or "\\" in line):
@@ -117,6 +121,18 @@ def _refuse_a_python_that_cannot_start(variables: dict[str, str]) -> None:
         f"{command[0]} does not start in a fresh login shell: {said}\nIf its Python comes from a module, load that"
         " module in your profile, or make the venv from a Python that needs none."
     )
+
+
+def _warn_of_an_account_without_a_shell() -> None:
+    """Slurm gets the environment of an entry by logging in as its user."""
+    with suppress(KeyError):
+        account = pwd.getpwuid(os.getuid())
+        if Path(account.pw_shell).name in ("nologin", "false"):
+            click.echo(
+                f"Warning: the login shell of {account.pw_name} is {account.pw_shell}. Slurm will hold this entry, with"
+                " `user env retrieval failed`. Give the account a real shell, or use --for cron.",
+                err=True,
+            )
 
 
 def _pytest() -> list[str]:

@@ -13,6 +13,7 @@ from seatrial.diagnosis.hidden_failures import failure_in_run, failure_in_setup
 from seatrial.diagnosis.ptx import slowed_by_ptx, warn_of_ptx
 from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_without_gpu, silent_fallback
 from seatrial.jobs.result import JobResult
+from seatrial.jobs.slow_starts import SLOW_LOGIN, profile_names
 from seatrial.logs import printable
 from seatrial.schedulers.log_lines import has_kill_line
 from seatrial.schedulers.protocol import Ending
@@ -26,6 +27,7 @@ MAX_EVIDENCE = 6000
 
 def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Finding | None:
     """Why the job's results cannot be trusted, or None if they can."""
+    _warn_of_a_slow_login(result)
     if finding := failure_in_setup(result, signatures):
         return _capped(finding)
     if not _ended_cleanly(result):
@@ -48,6 +50,12 @@ def diagnose(result: JobResult, signatures: Sequence[SiteSignature] = ()) -> Fin
         with _only_warnings():
             finding = explain_missing_gpu(result, finding, signatures)
     return finding and _capped(finding)
+
+
+def _warn_of_a_slow_login(result: JobResult) -> None:
+    seconds = result.notes.get("login", "")
+    if seconds.isdecimal() and int(seconds) >= SLOW_LOGIN:
+        warn(f"the job's login took {seconds} s: something in {profile_names(result.folder)} waits, as for a lock")
 
 
 def _with_faulty_card(result: JobResult, failure: Finding) -> Finding:

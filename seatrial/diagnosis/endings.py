@@ -10,6 +10,7 @@ from seatrial.diagnosis.log_analysis import LogAnalysis
 from seatrial.diagnosis.signatures import Strength
 from seatrial.diagnosis.silent_faults import rank_name
 from seatrial.jobs.result import JobResult
+from seatrial.jobs.slow_starts import never_began
 from seatrial.schedulers.protocol import Ending
 
 CAUSE_OF_ENDING = {
@@ -28,6 +29,8 @@ def outside_ending(result: JobResult, log: LogAnalysis) -> Finding | None:
     """Why the scheduler ended the job, if its last word or its lines in the log say that it did."""
     if result.attempt.ending is Ending.DEADLINE and not result.stage:
         return Finding(Cause.NEVER_STARTED, "the job did not start before its deadline", state_evidence(result))
+    if result.attempt.ending is Ending.TIME_LIMIT and not result.stage and not result.ranks:
+        return never_began(result.log, "it reached its time limit", state_evidence(result))
     told = [s for s in log.matches if s.strength in (Strength.DECISIVE, Strength.ENDING)]
     for ending, cause in CAUSE_OF_ENDING.items():
         hit = next((match.hit for match in told if match.cause is cause), None)

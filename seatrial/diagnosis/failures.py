@@ -17,6 +17,7 @@ from seatrial.diagnosis.stages import stage_finding
 from seatrial.diagnosis.stalls import describe_stall
 from seatrial.jobs.rank_output import Rank
 from seatrial.jobs.result import JobResult
+from seatrial.jobs.slow_starts import never_began
 from seatrial.logs import file_blocks
 from seatrial.schedulers.log_lines import first_rank_to_end
 from seatrial.site.model import SiteSignature
@@ -190,6 +191,8 @@ class _FailedJob:
                 return ending
             if (root := reading.root()) and (root.cause is not Cause.UNKNOWN or status == 0):
                 return root
+        if not result.stage and status is None:
+            return never_began(result.log, "it ended without running the script", state_evidence(result))
         how = "ended without an exit record" if status is None else f"exited with status {status}"
         stage = f" in its {result.stage} stage" if result.stage else ""
         last = f": {log.last_error}" if log.tail else ""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.polling import Poller
-from seatrial.dispatch.saved import save
+from seatrial.dispatch.saved import make_known, save
 from seatrial.dispatch.state import TRANSITIONS, Allocation, State, TrackedJob
 from seatrial.jobs.job_logs import Progress
 from seatrial.jobs.prepared import PreparedJob
@@ -70,6 +70,7 @@ class Allocations:
         """Take over an allocation of a run that was killed."""
         finding, poller = allocation.job.finding, self.poller(allocation)
         poller.clusters.add(allocation.handle.cluster if allocation.handle else allocation.resources.cluster)
+        make_known(allocation, self._run, poller.scheduler)
         if finding and finding.cause in _WORTH_ANOTHER_TRY:
             self._numbers[allocation.key] = allocation.number + 1
             # If it is still in the queue, a query finds it by its name, and has it cancelled.
@@ -180,6 +181,9 @@ class Allocations:
         allocation.ending, allocation.last_word = None, ""
         self._move(allocation, State.RUNNING)
 
+    def script_began(self, allocation: Allocation) -> None:
+        allocation.began = self._clock() if allocation.began is None else allocation.began
+
     def is_at_work(self, allocation: Allocation) -> None:
         self.ran_at[allocation.queue] = self.poller(allocation).active = self._clock()
 
@@ -211,12 +215,12 @@ class Allocations:
         words = self.poller(allocation).trouble.splitlines() or [""]
         self.finish(allocation, Finding(Cause.SCHEDULER_UNAVAILABLE, f"no answer from the scheduler: {words[-1]}"))
 
-    def retry(self, allocation: Allocation, what: str) -> None:
+    def retry(self, allocation: Allocation, what: str, cause: Cause = Cause.PREEMPTED) -> None:
         """The cluster took the nodes away: give the job a new allocation, a bounded number of times."""
         tries = len(allocation.attempts)
         if tries > self._limits.retries or allocation.is_shared:
             summary = f"{what}, in each of {tries} attempts" if tries > 1 else what
-            self.finish(allocation, Finding(Cause.PREEMPTED, summary))
+            self.finish(allocation, Finding(cause, summary))
             return
         self.again(allocation, what)
 

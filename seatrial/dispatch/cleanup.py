@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.dispatch.ownership import jobs_out_of_reach, why_not_ours
-from seatrial.dispatch.saved import saved_allocations
+from seatrial.dispatch.saved import make_known, saved_allocations
 from seatrial.dispatch.state import State
 from seatrial.jobs.claim import Claim
 from seatrial.jobs.run_folder import RunFolder, driven, open_runs
@@ -74,7 +74,7 @@ def cancel_leftovers(run: RunFolder, claim: Claim) -> list[Cleanup]:
     if whose := why_not_ours(run, claim):
         return [Cleanup(trouble=f"the run {whose}")]
     _end_shared_allocations(run, claim)
-    results = [cancel_all(each, claim.prefix, _clusters_of(run)) for each in schedulers_for(claim.scheduler).values()]
+    results = [cancel_all(each, claim.prefix, _clusters_of(run)) for each in _schedulers_of(run, claim)]
     elsewhere = jobs_out_of_reach(run, claim, none_in_queue=not any(each.cancelled for each in results))
     return [*results, Cleanup(trouble=elsewhere or "")]
 
@@ -130,9 +130,17 @@ def _end_shared_allocations(run: RunFolder, claim: Claim) -> None:
 
 def _in_queue(run: RunFolder, claim: Claim) -> list[QueueEntry] | None:
     with suppress(Unreachable):
-        schedulers, clusters = schedulers_for(claim.scheduler).values(), _clusters_of(run)
+        schedulers, clusters = _schedulers_of(run, claim), _clusters_of(run)
         return [entry for each in schedulers for entry in each.poll(claim.prefix, clusters) if not entry.phase.is_over]
     return None
+
+
+def _schedulers_of(run: RunFolder, claim: Claim) -> list[Scheduler]:
+    schedulers = schedulers_for(claim.scheduler)
+    for allocation in saved_allocations(run):
+        if allocation.scheduler in schedulers:
+            make_known(allocation, run, schedulers[allocation.scheduler])
+    return list(schedulers.values())
 
 
 def _clusters_of(run: RunFolder) -> set[str | None]:

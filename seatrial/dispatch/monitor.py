@@ -8,12 +8,14 @@ from contextlib import suppress
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.allocations import Allocations
+from seatrial.dispatch.last_words import LastWords, no_log
 from seatrial.dispatch.polling import Poller
 from seatrial.dispatch.state import Allocation, State
 from seatrial.hosts import expand_hosts, fold_hosts
 from seatrial.jobs.events import Event, Events
-from seatrial.jobs.job_logs import logs_complete
+from seatrial.jobs.job_logs import Progress, logs_complete
 from seatrial.jobs.run_folder import RunFolder
+from seatrial.jobs.slow_starts import never_began
 from seatrial.schedulers.log_lines import ending_in_log
 from seatrial.schedulers.protocol import Ending, Handle, Phase, QueueEntry
 from seatrial.site.model import Limits
@@ -30,6 +32,7 @@ class Monitor:
 
     def __init__(self, run: RunFolder, allocations: Allocations, limits: Limits, clock: Callable[[], float]) -> None:
         self._run, self._allocations, self._limits, self._clock = run, allocations, limits, clock
+        self._last_words = LastWords(run, allocations, clock)
         self._events = Events(run.events)
         self._missing_since: dict[str, float] = {}
         self._obstacles: dict[str, str | None] = {}
@@ -79,8 +82,7 @@ class Monitor:
         else:
             wait = 0.0 if logs_complete(self._run, job.prepared, allocation.id, job.status) else min(grace, 3.0)
         if waited >= wait:
-            self._ask_why(allocation, poller)
-            self._end_or_retry(allocation, poller)
+            self._last_words.conclude(allocation)
 
     def _live_on(self, poller: Poller) -> list[Allocation]:
         return [each for each in self._allocations.live.values() if self._allocations.poller(each) is poller]
@@ -90,6 +92,8 @@ class Monitor:
             self._allocations.queued(allocation, Handle(event.job_id))
         if event.job_id != allocation.id:
             return
+        if event.kind in ("start", "exit"):
+            self._allocations.script_began(allocation)
         if event.kind == "exit":
             self._allocations.job_exited(allocation, event.status, event.seconds, event.nodes)
         elif event.ending is not None:
@@ -210,86 +214,40 @@ class Monitor:
         assert progress is not None and allocation.started is not None and allocation.handle is not None
         self._allocations.is_at_work(allocation)
         pause = min(job.stall / 4, max(_LOOK, len(self._allocations.live) / 5))
-        if now - progress.looked >= pause or now - progress.advanced > job.stall:
-            progress.look(now, paused=allocation.paused)
-        stalled_at = progress.advanced + job.stall + (0 if progress.begun else self._limits.results_grace)
+        is_overdue = now - progress.advanced > self._patience(allocation, progress)
+        if now - progress.looked >= pause or is_overdue:
+            progress.look(now, paused=allocation.paused, past_caches=is_overdue and not allocation.is_shared)
+        stalled_at = progress.advanced + self._patience(allocation, progress)
         longest = allocation.resources.minutes * 60 + job.queue_wait + self._limits.scheduler_outage
         if now - allocation.started > longest:
             cause = Cause.PREEMPTED if allocation.paused else Cause.TIME_LIMIT
             finding = Finding(cause, f"still {allocation.reason or 'running'} long after its time limit")
-        elif now <= stalled_at or allocation.is_shared:
+        elif now <= stalled_at or (allocation.is_shared and allocation.began is not None):
             return
         elif poller.asked < stalled_at:
             poller.ask_by(now)
             return
         elif dead := poller.scheduler.dead_nodes(allocation.nodes, allocation.handle.cluster):
             finding = Finding(Cause.NODE_FAILURE, f"{fold_hosts(dead)} stopped responding")
-        elif not progress.begun:
-            finding = self._no_log(allocation)
+        elif allocation.began is None:
+            how = f"it was given up after {self._limits.start:g} s (limits.start)"
+            finding = never_began(self._run.log(allocation.key, allocation.id), how)
+        elif not progress.has_log:
+            finding = no_log(self._run, allocation)
+        elif progress.is_importing:
+            seconds = self._patience(allocation, progress)
+            finding = Finding(Cause.STALLED, f"no rank got into its image in {seconds:g} s (limits.start)")
         else:
             finding = Finding(Cause.STALLED, f"no progress for {job.stall:g} s (limits.stall)")
         self._allocations.finish(allocation, finding)
 
-    def _ask_why(self, allocation: Allocation, poller: Poller) -> None:
-        """Add what the scheduler's accounts know of an end that is more than a plain failure."""
-        ending, word = allocation.ending or Ending.LOST, allocation.last_word
-        assert allocation.handle is not None
-        # The accounts of a shared allocation are those of all its jobs.
-        if allocation.inside or allocation.is_shared or (allocation.job.status == 1 and ending is Ending.FAILED):
-            return
-        after = poller.scheduler.postmortem(allocation.handle)
-        theirs = poller.scheduler.ending_of(after.state)
-        # Running out of memory can look like a cancellation or a time limit.
-        hidden = theirs is Ending.OUT_OF_MEMORY and ending not in (Ending.NODE_FAILURE, Ending.PREEMPTED)
-        if after.state and (hidden or ending in (Ending.LOST, Ending.FAILED)):
-            ending, word = theirs, after.state
-        self._allocations.ended_as(allocation, ending, word, "; ".join(filter(None, (allocation.detail, after.detail))))
-
-    def _end_or_retry(self, allocation: Allocation, poller: Poller) -> None:
-        assert allocation.handle is not None
-        log = self._run.log(allocation.key, allocation.id)
-        endings = (allocation.ending, ending_in_log(log))
-        finding = None
-        if Ending.NODE_FAILURE in endings:
-            dead = poller.scheduler.dead_nodes(allocation.nodes, allocation.handle.cluster) if allocation.nodes else []
-            word, detail = allocation.last_word, allocation.detail
-            failed = allocation.failed_node or fold_hosts(dead)
-            self._allocations.ended_as(allocation, Ending.NODE_FAILURE, word, detail, failed)
-        elif Ending.PREEMPTED in endings or Ending.REQUEUED in endings:
-            self._allocations.retry(allocation, "preempted" if Ending.PREEMPTED in endings else "requeued")
-            return
-        elif allocation.ending is Ending.DEADLINE and not log.exists():
-            if self._waited_behind_own(allocation):
-                self._allocations.submit_again(allocation)
-                return
-            summary = f"{poller.scheduler.title} ended it at its deadline: {allocation.detail}"
-            finding = Finding(Cause.NEVER_STARTED, summary)
-        elif closed := self._closed_nodes(allocation, poller):
-            states = "; ".join(f"{node} is {state}" for node, state in list(closed.items())[:5])
-            finding = Finding(Cause.NODE_FAILURE, f"{poller.scheduler.title} could not start the job: {states}")
-            word, detail = allocation.last_word, allocation.detail
-            self._allocations.ended_as(allocation, Ending.NODE_FAILURE, word, detail, fold_hosts(closed))
-        elif allocation.ending in (Ending.FAILED, Ending.COMPLETED) and not log.exists():
-            finding = self._no_log(allocation)
-        self._allocations.finish(allocation, finding)
-
-    def _closed_nodes(self, allocation: Allocation, poller: Poller) -> dict[str, str]:
-        """The nodes that explain why a job never began. A failed prolog closes its node, and cancels the job."""
-        assert allocation.handle is not None
-        never_began = not self._run.log(allocation.key, allocation.id).exists()
-        if not allocation.nodes or not (never_began or allocation.ending is Ending.CANCELLED):
-            return {}
-        closed = poller.scheduler.closed_nodes(allocation.nodes, allocation.handle.cluster)
-        # The prolog of a job's later nodes runs only when its first step gets there.
-        return {node: state for node, state in closed.items() if never_began or "prolog" in state.lower()}
-
-    def _waited_behind_own(self, allocation: Allocation) -> bool:
-        """Whether its deadline came although queue_wait is not used up. Only an operator could have moved it."""
-        now, queue_wait = self._clock(), allocation.job.prepared.queue_wait
-        return allocation.submitted + queue_wait < now < allocation.behind_own + queue_wait
-
-    def _no_log(self, allocation: Allocation) -> Finding:
-        summary = (
-            f"the job started but left no log in {self._run.path}: is that folder full, or not shared with the node?"
-        )
-        return Finding(Cause.WORKDIR_UNUSABLE, summary, tuple(filter(None, [allocation.detail])))
+    def _patience(self, allocation: Allocation, progress: Progress) -> float:
+        """For how many seconds a running job may show no progress."""
+        job, limits = allocation.job.prepared, self._limits
+        if allocation.began is None or allocation.started is None:
+            return limits.start
+        if progress.is_importing:
+            return max(job.stall, limits.start)
+        # The prolog of a job's other nodes may run only when its ranks get there, and takes as long as the first's.
+        prolog = allocation.began - allocation.started if job.shape.nodes > 1 and progress.lacks_ranks else 0.0
+        return job.stall + max(0.0, prolog) + (0 if progress.has_log else limits.results_grace)

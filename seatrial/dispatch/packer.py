@@ -111,7 +111,7 @@ class Packer:
         for turn in shared.turns:
             turn.paused = allocation.paused
         at_work = any(turn.state is State.RUNNING for turn in shared.turns)
-        if at_work or allocation.paused or allocation.started is None or not (shared.busy or shared.closing):
+        if at_work or allocation.paused or allocation.began is None or not (shared.busy or shared.closing):
             shared.heard = now
         if allocation.state is not State.DONE:
             self._early_ends.watch(shared, now)

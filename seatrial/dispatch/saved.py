@@ -16,7 +16,7 @@ from seatrial.files import write_atomically
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Attempt
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.schedulers.protocol import Handle
+from seatrial.schedulers.protocol import Handle, Scheduler
 from seatrial.schedulers.registry import DEFAULT, LOCAL
 
 
@@ -46,6 +46,12 @@ def saved_allocations(run: RunFolder, now: float = 0.0) -> Iterator[Allocation]:
     for path in sorted(run.jobs.glob("*/state.json")):
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             yield _restored(_adapter().validate_python(_upgraded(json.loads(path.read_bytes()))), now)
+
+
+def make_known(allocation: Allocation, run: RunFolder, scheduler: Scheduler) -> None:
+    """Have the scheduler list a saved allocation, whatever name it has there."""
+    if allocation.handle and not allocation.inside:
+        scheduler.recognise(allocation.name, run.job(allocation.key) / "job.sh", allocation.handle)
 
 
 def _restored(saved: _SavedAllocation, now: float) -> Allocation:

@@ -81,6 +81,8 @@ class Allocation:
     """It was inherited or missing. A scheduler whose ids began again may have given its id to somebody's other job."""
     submitted: float = 0.0
     started: float | None = None
+    began: float | None = None
+    """When its script's first record was seen. Until then, a prolog or the login may be running."""
     nodes: tuple[str, ...] = ()
     reason: str = ""
     """Why it waits."""

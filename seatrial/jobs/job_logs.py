@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from seatrial.jobs.prepared import PreparedJob
@@ -14,6 +16,10 @@ from seatrial.logs import printable, tagged_lines, tail
 from seatrial.site.model import Target
 
 NOTE = "@seatrial-job "
+ENTERED = f'{TAG}{{"kind": "entered"}}'
+"""What a command line prints first in an image that is imported. A workload has its own records."""
+_BEFORE_THE_IMAGE = re.compile(r'\{"kind": "(launch|machine|port)"')
+"""The records of slurm/rank.sh.j2. Those of a workload have their kind last."""
 
 
 def logs_complete(run: RunFolder, job: PreparedJob, job_id: str | None, status: int) -> bool:
@@ -37,31 +43,44 @@ class Progress:
         """When the logs were last looked at, and when they last showed progress."""
         self._sizes: dict[Path, int] = {}
         self.step = ""
+        self._entered: set[Path] = set()
 
     @property
-    def begun(self) -> bool:
-        """Whether any log has been seen."""
+    def has_log(self) -> bool:
         return bool(self._sizes)
 
-    def look(self, now: float, *, paused: bool) -> None:
+    @property
+    def lacks_ranks(self) -> bool:
+        """Whether some rank has no log yet."""
+        return len(self._sizes) <= self._job.shape.ranks
+
+    @property
+    def is_importing(self) -> bool:
+        """Whether some rank has not got into its image yet."""
+        return self._job.imports_image and len(self._entered) < self._job.shape.ranks
+
+    def look(self, now: float, *, paused: bool, past_caches: bool = False) -> None:
         """Restart the clock if the logs have moved on, or if the job is not allowed to run."""
         self.looked = now
-        if self._moved() or paused:
+        if self._moved(past_caches) or paused:
             self.advanced = now
 
-    def _moved(self) -> bool:
+    def _moved(self, past_caches: bool) -> bool:
         job_log = self._run.log(self._job.key, self._job_id)
         ranks = self._run.rank_logs(self._job.key, self._job_id)
         moved = False
         for log in (job_log, *ranks.values()):
             try:
-                size = log.stat().st_size
+                size = _true_size(log) if past_caches else log.stat().st_size
             except OSError:
                 continue
             seen = self._sizes.get(log, 0)
             self._sizes[log] = size
             if size == seen:
                 continue
+            new_records = tagged_lines(log, TAG, seen) if self.is_importing and log != job_log else ()
+            if any(not _BEFORE_THE_IMAGE.match(line) for line in new_records):
+                self._entered.add(log)
             if not self._job.shape.records or not ranks:
                 moved = True
             elif log != job_log:
@@ -70,6 +89,14 @@ class Progress:
                     if match := re.search(r'"step": "([^"]{0,60})', line):
                         self.step = match[1]
         return moved
+
+
+def _true_size(log: Path) -> int:
+    """Opening a file makes NFS ask its server. A FUSE file system asks only upon a change, and this one is empty."""
+    with open(log, "rb") as file:
+        with suppress(OSError):
+            os.fchown(file.fileno(), -1, -1)
+        return os.fstat(file.fileno()).st_size
 
 
 def read_result(run: RunFolder, key: str, shape: Shape, target: Target, attempts: Sequence[Attempt]) -> JobResult:

@@ -51,6 +51,8 @@ class PreparedJob:
     """None for a job that needs an allocation of its own."""
     serves: str = ""
     """For the script of a shared allocation, the pool whose jobs it runs."""
+    imports_image: bool = False
+    """Its ranks may have to fetch and unpack an image first, which shows no progress."""
 
     @property
     def node_hours(self) -> float:

@@ -16,6 +16,7 @@ from seatrial.bundled import bundled
 from seatrial.environment import STEERING_PREFIXES, STEERING_VARIABLES
 from seatrial.frameworks import env_prefixes
 from seatrial.jobs.job import Job
+from seatrial.jobs.job_logs import ENTERED
 from seatrial.jobs.launchers import horovodrun, launcher_kind, stack_launcher
 from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.result import Shape
@@ -75,6 +76,9 @@ class JobRenderer:
             raise SiteError(str(error)) from None
         stack = target.stack
         files, command = _command(job, target, run, folder)
+        imports_image = launcher.contains_ranks or (stack.container is not None and "://" in stack.container.image)
+        if imports_image and "run.sh" in files:
+            files["run.sh"] = f"echo {shlex.quote(ENTERED)}; {files['run.sh']}"
         task = _in_container(torchrun.command if torchrun else command, job, target, run)
         if stack.venv and not stack.container and launcher.contains_ranks:
             task, stack = _in_venv(stack.venv, task), stack.model_copy(update={"venv": None})
@@ -96,6 +100,7 @@ class JobRenderer:
             setup=watched("\n".join(stack.setup)),
             modules=[stack.replaced(module) for module in (*target.node_type.modules, *stack.modules)],
             env=stack.env,
+            around_path=_around_path(stack.env.get("PATH", "")),
             shape=tasks,
             launcher=launcher,
             rank_script=folder / ("node.sh" if torchrun else "rank.sh"),
@@ -130,7 +135,7 @@ class JobRenderer:
             nccl_variables=_nccl_variables(stack) if gpus or stack.expect.transport else (),
             command=command,
         )
-        return PreparedJob(key, label, name, shape, resources, stall, queue_wait, files)
+        return PreparedJob(key, label, name, shape, resources, stall, queue_wait, files, imports_image=imports_image)
 
 
 def needs_of(target: Target, options: Options, shape: Shape, queue_wait: float) -> Needs:
@@ -208,6 +213,12 @@ def _run_files(run: str, folder: Path) -> dict[str, str]:
 @cache
 def _shell_file(name: str) -> str:
     return (bundled("slurm") / name).read_text()
+
+
+def _around_path(value: str) -> dict[str, str] | None:
+    """The folders before and after $PATH in a new value for it. None if the value replaces it whole."""
+    found = re.fullmatch(r"(?:(.*):)?\$(?:PATH|\{PATH\})(?::(.*))?", value, re.S)
+    return {"PREPEND": found[1] or "", "APPEND": found[2] or ""} if found else None
 
 
 def _nccl_variables(stack: Stack) -> list[str]:

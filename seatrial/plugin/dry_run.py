@@ -11,6 +11,7 @@ from seatrial.plugin.collection import plan_of
 from seatrial.run import preview
 from seatrial.run.budget import refuse_over_budget
 from seatrial.run.forecast import forecast
+from seatrial.run.module_trial import module_warnings
 from seatrial.run.preparing import Preparer
 from seatrial.run.selection import Selection
 from seatrial.run.settings import RunSettings
@@ -67,7 +68,7 @@ class DryRun:
             jobs.append(replace(job, label=f"{job.label} and {count - 1:,} more like it") if count > 1 else job)
             unlisted += [job] * (count - 1)
         obstacles = self._sweep.obstacles() if self._sweep else []
-        for line in obstacles:
+        for line in [*obstacles, *(self._sweep.power_notes() if self._sweep else ())]:
             writer.line(line, yellow=True)
         submitted = [] if here else [*jobs, *unlisted]
         foreseen = forecast(submitted, scheduler, site.limits, preparer.past_jobs)
@@ -75,6 +76,8 @@ class DryRun:
         objections, remark, accepted = preview.validate(jobs, folder, scheduler, here, are_all=not unlisted)
         stacks = {request.key: request.target.stack.name for request in selection.jobs}
         lines = [*preview.summary([*jobs, *unlisted], foreseen, stacks, packs=preparer.packs), remark]
+        if not remark.startswith(preview.ELSEWHERE):
+            lines += module_warnings(site, (request.target for request in selection.jobs))
         if self._config.getoption("verbose", 0) > 0:
             lines += ["", *preview.shared_listing(foreseen), *preview.listing(jobs, folder, objections)]
         else:

@@ -12,11 +12,13 @@ from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.run_folder import RunFolder
 from seatrial.logs import printable
 from seatrial.run.forecast import Forecast, PlannedAllocations
-from seatrial.schedulers.protocol import CallersAllocation, NotInstalled, Scheduler, Unreachable
+from seatrial.schedulers.protocol import CallersAllocation, NotInstalled, Objection, Scheduler, Unreachable
 from seatrial.site.model import SiteError
 from seatrial.text import counted
 
 PLAN_FILE = "plan.json"
+ELSEWHERE = "There is no"
+"""How the remark begins if this machine is not on the cluster."""
 _MOST_STACKS = 20
 
 
@@ -33,24 +35,27 @@ def write_plan(jobs: Sequence[PreparedJob], forecast: Forecast, run: RunFolder) 
 
 def validate(
     jobs: Sequence[PreparedJob], run: RunFolder, scheduler: Scheduler, here: CallersAllocation | None, *, are_all: bool
-) -> tuple[dict[str, str], str, bool]:
+) -> tuple[dict[str, Objection], str, bool]:
     """Returns the objections by the job's key, a line that sums them up, and whether the run could go ahead."""
     queued, title = [job for job in jobs if not job.shape.local], f"Allocation {here.id}" if here else scheduler.title
-    objections: dict[str, str] = {}
+    objections: dict[str, Objection] = {}
     try:
         for job in queued:
-            script = run.job(job.key) / "job.sh"
-            if objection := here.misfit(job.resources) if here else scheduler.validate(script, job.resources):
+            if here and (misfit := here.misfit(job.resources)):
+                objections[job.key] = Objection(misfit)
+            elif not here and (objection := scheduler.validate(run.job(job.key) / "job.sh", job.resources)):
                 objections[job.key] = objection
     except NotInstalled:
-        return {}, f"There is no {title} on this machine, so the scripts were not validated.", True
+        return {}, f"{ELSEWHERE} {title} on this machine, so the scripts were not validated.", True
     except Unreachable as error:
         return objections, f"{title} does not answer, so the scripts were not validated: {error}", False
+    if refused := sum(each.certain for each in objections.values()):
+        return objections, f"{title} would not run {refused} of {len(queued)} jobs. Nothing was submitted.", False
     if objections:
         return (
             objections,
-            f"{title} would not run {len(objections)} of {len(queued)} jobs. Nothing was submitted.",
-            False,
+            f"{title} may never start {len(objections)} of {len(queued)} jobs. Nothing was submitted.",
+            True,
         )
     if not queued:
         return {}, "Nothing was run.", True
@@ -78,12 +83,13 @@ def summary(
     yield "A job is run again only if it is cut short, or if a speed has dropped; limits.gpu_hours covers that too."
 
 
-def listing(jobs: Sequence[PreparedJob], run: RunFolder, objections: Mapping[str, str]) -> Iterator[str]:
+def listing(jobs: Sequence[PreparedJob], run: RunFolder, objections: Mapping[str, Objection]) -> Iterator[str]:
     for job in jobs:
         yield f"{job.label}: {_resources(job)}"
         yield f"    {run.job(job.key) / 'job.sh'}"
-        for line in printable(objections.get(job.key, "")).splitlines():
-            yield f"    REJECTED: {line}"
+        if objection := objections.get(job.key):
+            for line in printable(objection.words).splitlines():
+                yield f"    {'REJECTED' if objection.certain else 'WARNING'}: {line}"
 
 
 def shared_listing(forecast: Forecast) -> Iterator[str]:

@@ -14,12 +14,14 @@ from pathlib import Path
 from seatrial.environment import job_environment
 from seatrial.files import job_umask
 from seatrial.schedulers.protocol import (
+    ClosedNode,
     Ending,
     Handle,
     Launcher,
     LogLines,
     Needs,
     NodeInventory,
+    Objection,
     Phase,
     Postmortem,
     QueueEntry,
@@ -66,7 +68,7 @@ class Local:
     def cluster_name(self) -> str:
         return ""
 
-    def validate(self, script: Path, resources: Resources) -> str | None:
+    def validate(self, script: Path, resources: Resources) -> Objection | None:
         return None
 
     def submit(self, name: str, script: Path, resources: Resources) -> Handle:
@@ -90,6 +92,9 @@ class Local:
         self._deadlines[name] = time.monotonic() + 60 * resources.minutes - 1
         self._names[Handle(str(child.pid))] = name
         return Handle(str(child.pid))
+
+    def recognise(self, name: str, script: Path, handle: Handle) -> None:
+        """Nothing here renames an allocation."""
 
     def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         processes = _processes(prefix)
@@ -121,7 +126,7 @@ class Local:
     def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
         return []
 
-    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, str]:
+    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, ClosedNode]:
         return {}
 
     def hurry(self) -> None:

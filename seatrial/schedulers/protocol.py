@@ -162,6 +162,26 @@ class Postmortem:
 
     state: str = ""
     detail: str = ""
+    failed_node: str = ""
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a scheduler would not run a script."""
+
+    words: str
+    certain: bool = True
+    """False where settings that a user cannot see, or the passing of time, may let it run."""
+
+
+@dataclass(frozen=True)
+class ClosedNode:
+    """A node that takes no new job."""
+
+    standing: str
+    """Its state and the reason, in the scheduler's words."""
+    by_prolog: bool = False
+    did_not_boot: bool = False
 
 
 @dataclass(frozen=True)
@@ -192,6 +212,8 @@ class Node:
     """How many the scheduler has for it, where jobs ask the scheduler for them."""
     place: int = 0
     """Among all the nodes of its type, in the order of their names."""
+    powered_down: bool = False
+    """A job would make the scheduler switch it on."""
 
 
 class NodeInventory(Protocol):
@@ -317,11 +339,14 @@ class Scheduler(Protocol):
     def cluster_name(self) -> str:
         """What tells this machine's cluster from others. Empty if there is no cluster. Raises Unreachable."""
 
-    def validate(self, script: Path, resources: Resources) -> str | None:
+    def validate(self, script: Path, resources: Resources) -> Objection | None:
         """Its objection to a script, without submitting it. Raises Unreachable."""
 
     def submit(self, name: str, script: Path, resources: Resources) -> Handle:
         """Queue a script under this name. Raises Rejected, LimitReached or Unreachable."""
+
+    def recognise(self, name: str, script: Path, handle: Handle) -> None:
+        """Have `poll` list another process's allocation under this name, even if the site has renamed it."""
 
     def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         """This user's allocations whose names start so, lately ended ones included. Raises Unreachable."""
@@ -338,8 +363,8 @@ class Scheduler(Protocol):
     def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
         """Those of these nodes that are down or not responding. Never raises."""
 
-    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, str]:
-        """Those of these nodes that take no new job, each with its state and the reason. Never raises."""
+    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, ClosedNode]:
+        """Those of these nodes that take no new job. Never raises."""
 
     def hurry(self) -> None:
         """Give up soon on a call that is under way. Later calls get their full time. Any thread may call this."""

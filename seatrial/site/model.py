@@ -35,6 +35,8 @@ class Limits(Section):
     queue_wait: Annotated[float, values.DURATION] = 7200
     """Seconds, as is `stall`."""
     stall: Annotated[float, values.DURATION] = 300
+    start: Annotated[float, values.DURATION] = 1800
+    """How long a job that has its nodes may take over the prolog, the login and the import of an image."""
     jobs: int = 50
     retries: Annotated[int, values.COUNT_OR_ZERO] = 2
     """After a preemption or a requeue."""
@@ -191,6 +193,8 @@ class SweepSettings(Section):
     wait: Annotated[float | None, values.DURATION] = None
     """Seconds to wait for busy nodes. None for limits.queue_wait."""
     pairs: bool = True
+    power_up: bool = True
+    """Whether nodes that are powered down are tested, for which the scheduler switches them on."""
     tolerance: Annotated[float, values.FRACTION] = 0.1
     """A node that lacks less than this share of its peers' speed is never blamed."""
     sbatch: Sbatch = {}

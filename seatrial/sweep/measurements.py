@@ -20,6 +20,7 @@ from seatrial.hosts import fold_hosts
 from seatrial.jobs.result import JobResult
 from seatrial.record import JobRecord
 from seatrial.run.case_records import job_record
+from seatrial.schedulers.protocol import Ending
 from seatrial.site.model import SiteSignature
 
 Nodes = tuple[str, ...]
@@ -60,12 +61,16 @@ class Measurement:
     criteria: tuple[Criterion, ...] = ()
     """The shares of rated speeds, and what the hardware check could not judge."""
     warnings: tuple[str, ...] = ()
+    was_running: bool = False
+    """The scheduler showed the job running, whether or not its script began."""
 
     @property
     def ran(self) -> bool:
-        """Whether it says something of its nodes, as even a job that cannot reach the run folder does."""
+        """Whether it says something of its nodes, as even a job does that cannot reach the run folder or log in."""
         if self.finding is None or not self.finding.cause.is_error:
             return True
+        if self.finding.cause is Cause.NEVER_STARTED:
+            return self.was_running
         return self.finding.cause is Cause.WORKDIR_UNUSABLE and self.job is not None
 
     @property
@@ -100,7 +105,9 @@ def _read(result: JobResult, nodes: Nodes, signatures: Sequence[SiteSignature]) 
             finding = failed.finding
         except (KeyError, TypeError, ValueError, IndexError) as error:
             finding = Finding(Cause.WRONG_RESULT, f"the job's results cannot be read: {error!r}")
-    return Measurement(replace(finding, evidence=tuple(line[:300] for line in finding.evidence[:_MAX_EVIDENCE])), job)
+    finding = replace(finding, evidence=tuple(line[:300] for line in finding.evidence[:_MAX_EVIDENCE]))
+    ran_out = result.attempt.ending in (Ending.COMPLETED, Ending.FAILED, Ending.TIME_LIMIT)
+    return Measurement(finding, job, was_running=ran_out or result.attempt.waited is not None)
 
 
 def _node(result: JobResult) -> Measurement:

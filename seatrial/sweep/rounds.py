@@ -88,7 +88,7 @@ class GroupSweep:
 
     def _missed(self, name: str) -> bool:
         found = self.measurements.get((name,), [])
-        return all(measurement.finding and measurement.finding.cause is Cause.NEVER_STARTED for measurement in found)
+        return all(each.finding and each.finding.cause is Cause.NEVER_STARTED and not each.ran for each in found)
 
     def _follow_up(self) -> Iterator[Round]:
         wait = busy_wait(self.site) * _FOLLOW_UP_SHARE

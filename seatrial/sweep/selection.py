@@ -56,7 +56,8 @@ def select_nodes(site: Site, wanted: Collection[str] | None, scheduler: Schedule
     for target in sweeping_targets(site):
         needs = needs_of(target, target.sbatch | site.sweep.sbatch, Shape(), site.limits.queue_wait)
         try:
-            groups.append(NodeGroup(target, tuple(scheduler.inventory.matching(needs))))
+            nodes = scheduler.inventory.matching(needs)
+            groups.append(NodeGroup(target, tuple(nodes if site.sweep.power_up else map(_left_switched_off, nodes))))
         except Unreachable as error:
             groups.append(NodeGroup(target, (), str(error).strip().rpartition("\n")[2] or "no answer"))
         except Rejected as error:
@@ -67,6 +68,12 @@ def select_nodes(site: Site, wanted: Collection[str] | None, scheduler: Schedule
     if sum(len(group.nodes) for group in groups) > MAX_NODES:
         raise SiteError(f"a sweep takes at most {MAX_NODES:,} nodes: choose some with --site-nodes")
     return groups
+
+
+def _left_switched_off(node: Node) -> Node:
+    if node.powered_down and not node.obstacle:
+        return replace(node, obstacle="powered down, and sweep.power_up is false")
+    return node
 
 
 def within_budget(group: NodeGroup, budget: int, tested: Mapping[str, float], also: Collection[str] = ()) -> NodeGroup:

@@ -28,6 +28,7 @@ from seatrial.sweep.selection import NodeGroup, framework_choices, select_nodes,
 from seatrial.sweep.state import read_saved_sweep, read_tested_nodes, save_sweep, update_tested_nodes
 from seatrial.sweep.submission import SweepSubmitter
 from seatrial.sweep.verdicts import GroupVerdicts, NodeVerdict, judge
+from seatrial.text import counted
 
 _SAME_ROOTS = ("imports[", "gpus[", "mnist[", "allreduce[", "hardware[")
 """How the names start of the bundled jobs that a fault of all nodes would take down too."""
@@ -96,6 +97,12 @@ class Sweep(Observer):
             for sweep in self._sweeps
             if all(node.obstacle for node in sweep.nodes)
         ]
+
+    def power_notes(self) -> list[str]:
+        """A line if the sweep would have nodes switched on, which in a cloud costs money."""
+        off = [node.name for sweep in self._sweeps for node in sweep.nodes if node.powered_down and not node.obstacle]
+        what = f"The sweep would switch on {counted(len(off), 'powered-down node')}: {fold_hosts(off)[:500]}."
+        return [f"{what} `sweep: {{power_up: false}}` leaves them out."] if off else []
 
     def verdict(self, blank: CaseRecord) -> Verdict:
         """Wait for the verdict on one of the blank cases."""

@@ -157,7 +157,7 @@ FAULTS = {
 
 NO_EXPECTATION = {
     "": "description extends scheduler workdir history keep_runs metrics_file notify pack pass_env profile sbatch",
-    "limits.": "queue_wait stall jobs retries gpu_hours scheduler_outage results_grace",
+    "limits.": "queue_wait stall start jobs retries gpu_hours scheduler_outage results_grace",
     "node_types.": "cpus sbatch gpus.request gpus.type gpus.ignore",
     "stacks.": "node_types sbatch purge module_paths venv conda python env unset setup launcher expect.transport_names",
     "stacks.container.": "image binds options runtime command",
@@ -174,7 +174,7 @@ NO_EXPECTATION = {
     "scripts.": "stacks node_types nodes ranks_per_node sbatch stall metrics.unit markers",
     "known.": "check cause ticket until",
     "signatures.": "cause pattern summary advice",
-    "sweep.": "budget wait pairs sbatch",
+    "sweep.": "budget wait pairs power_up sbatch",
 }
 """These say what to run, where and how. A job that cannot do as they say fails by itself."""
 OF_A_SWEEP = {"sweep.min_coverage", "sweep.tolerance"}

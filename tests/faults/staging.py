@@ -37,6 +37,20 @@ def verdicts(run):
     return {name.rstrip("]").rpartition("/")[2]: verdict for name, verdict in run.verdicts.items()}
 
 
+def program_for_slurm(folder, name, body):
+    """A shell script for slurm.conf to name, such as a prolog. `folder` lies beside the cluster's."""
+    path = folder / name
+    path.write_text(f"#!/bin/bash\nPATH=/usr/bin:/usr/sbin:/bin:/sbin\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def sweepable(admin, stack, **settings):
+    """A site with the framework that starts soonest, whose sweep has no pairs."""
+    stacks = {"jax": {"python": str(stack("jax") / "bin/python"), "packages": ["jax"]}}
+    return admin.site({"stacks": stacks, "sweep": {"pairs": False} | settings.pop("sweep", {}), **settings})
+
+
 def wrap(admin, program, body):
     """Put a site's own wrapper before a Slurm command. `$real` is the command itself."""
     path = admin.write(f"bin/{program}", f"#!/bin/bash\nreal={shutil.which(program)}\n{body}\n")

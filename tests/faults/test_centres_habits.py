@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from tests.faults.staging import scripts, verdicts, wrap
+from tests.faults.staging import program_for_slurm, scripts, sweepable, verdicts, wrap
 from tests.packing.packed import packed
 from tests.support.machine import wait_for
 from tests.support.own_checks import give_home
@@ -42,9 +42,7 @@ def test_the_system_profile_leaves_out_the_admins_dotfiles(lab_admin, lab, profi
 @pytest.fixture(scope="module")
 def sick_cluster(start_lab, tmp_path_factory):
     """The prolog fails on n2."""
-    prolog = tmp_path_factory.mktemp("prolog") / "health"
-    prolog.write_text('#!/bin/sh\n[ "$SLURMD_NODENAME" != n2 ]\n')
-    prolog.chmod(0o755)
+    prolog = program_for_slurm(tmp_path_factory.mktemp("prolog"), "health", '[ "$SLURMD_NODENAME" != n2 ]')
     with start_lab(nodes=2, conf=f"Prolog={prolog}") as lab:
         yield lab
 
@@ -79,9 +77,7 @@ def test_a_packed_run_goes_on_without_that_node_and_names_it(sick_admin):
 
 @pytest.mark.long
 def test_a_sweep_blames_that_node(sick_admin, stack):
-    stacks = {"jax": {"python": str(stack("jax") / "bin/python"), "packages": ["jax"]}}
-    site = sick_admin.site({"stacks": stacks, "sweep": {"pairs": False}})
-    run = sick_admin.pytest(site, "--site-sweep", "-k", "n1 or n2").expect(1)
+    run = sick_admin.pytest(sweepable(sick_admin, stack), "--site-sweep", "-k", "n1 or n2").expect(1)
     assert (run.case("n1]").outcome, run.case("n2]").cause) == ("passed", "node-failure")
     assert "(Prolog error)" in run.case("n2]").message
 

@@ -120,6 +120,9 @@ class Cluster(Slurm):
         self.queries.append(self.now)
         return Postmortem()
 
+    def recognise(self, name, script, handle):
+        pass
+
     def closed_nodes(self, nodes, cluster):
         return {}
 

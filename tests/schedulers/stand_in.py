@@ -79,6 +79,9 @@ class StandIn:
     def postmortem(self, handle):
         return Postmortem()
 
+    def recognise(self, name, script, handle):
+        pass
+
     def closed_nodes(self, nodes, cluster):
         return {}
 

@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 import pytest
 
-from seatrial.schedulers.protocol import Handle, LimitReached, Needs, Phase, Rejected, Unreachable
+from seatrial.schedulers.protocol import ClosedNode, Handle, LimitReached, Needs, Phase, Rejected, Unreachable
 from seatrial.schedulers.slurm import parse as text
 from seatrial.schedulers.slurm.cluster import parse_partitions
 from seatrial.schedulers.slurm.request import gpu_hours
@@ -162,7 +162,12 @@ def test_gpus_that_only_sbatch_options_ask_for_are_counted(options, gpus):
 
 def test_closed_nodes_come_with_their_reasons():
     out = "n1|idle|none\nn2|drained|Prolog error\nn3|idle*|none\nn4|draining|fan | psu\nn5|completing|none\n"
-    assert text.parse_closed_nodes(out) == {"n2": "drained (Prolog error)", "n3": "idle*", "n4": "draining (fan | psu)"}
+    assert text.parse_closed_nodes(f"{out}n6|down~|ResumeTimeout reached\nn7|idle~|none\n") == {
+        "n2": ClosedNode("drained (Prolog error)", by_prolog=True),
+        "n3": ClosedNode("idle*"),
+        "n4": ClosedNode("draining (fan | psu)"),
+        "n6": ClosedNode("down~ (ResumeTimeout reached)", did_not_boot=True),
+    }
 
 
 @pytest.mark.parametrize("words", ["sbatch: error: MaxSubmitJobsPerAccount", "submission failed: Rate limit exceeded"])

@@ -67,6 +67,7 @@ class Lab:
         user=False,
         ssh=False,
         cached_seconds=0,
+        submit_filter="",
     ):
         require(os.geteuid() == 0, "the practice cluster takes root")
         for name in ("slurmctld", "slurmd", "munged", "tini", "ip", *(("slurmdbd", "mariadbd") if accounting else ())):
@@ -93,6 +94,9 @@ class Lab:
             Path(folder).parent.chmod(0o755)
             Path(folder).chmod(0o755)
             options += ["--user", USER, "--show", Path(folder).parent]
+        if submit_filter:
+            extra.with_name("filter.lua").write_text(submit_filter)
+            options += ["--submit-filter", extra.with_name("filter.lua")]
         if ssh:
             tool_folder("openssh")
             options.append("--ssh")

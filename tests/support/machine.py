@@ -39,7 +39,9 @@ def mpi_stack_path():
 def tool_folder(name):
     """Where make puts a tool that is not installed, such as apptainer, modules or slurm-24.11."""
     folder = ROOT / ".tools" / name
-    source = "micromamba" if name in ("apptainer", "conda", "actionlint") else "uv" if name == "easybuild" else "apt-get"
+    source = (
+        "micromamba" if name in ("apptainer", "conda", "actionlint") else "uv" if name == "easybuild" else "apt-get"
+    )
     require((folder / ".ready").exists(), f"{name} is not set up: `make .tools/{name}/.ready` fetches it with {source}")
     return folder
 

@@ -187,6 +187,9 @@ class SimulatedSlurm(Slurm):
     def postmortem(self, handle):
         return Postmortem()
 
+    def recognise(self, name, script, handle):
+        pass
+
     def closed_nodes(self, nodes, cluster):
         return {}
 

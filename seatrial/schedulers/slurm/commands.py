@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +60,7 @@ class Client:
             raise Unreachable(answer.words)
         return answer.out
 
-    def run(self, program: str, *arguments: str, timeout: float = 60) -> Answer:
+    def run(self, program: str, *arguments: str, timeout: float = 60, variables: Mapping[str, str] = {}) -> Answer:
         """Run a command. Raises Unreachable if it gives no answer in time."""
         if program not in self._programs:
             self._programs[program] = shutil.which(program)
@@ -70,7 +70,7 @@ class Client:
         environment = self._query_environment
         if program == "sbatch":
             tools = str(Path(path).parent)
-            environment = {**self._job_environment, "SEATRIAL_SLURM_BIN": tools}
+            environment = {**self._job_environment, **variables, "SEATRIAL_SLURM_BIN": tools}
             environment["PATH"] += f":{tools}"
         try:
             # A session of its own keeps Ctrl-C from cutting a submission or a cancellation short.

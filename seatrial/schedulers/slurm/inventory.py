@@ -11,7 +11,8 @@ from functools import cache
 from seatrial.hosts import expand_hosts, parse_hostlist
 from seatrial.schedulers.protocol import Needs, Node, Options, Rejected, Unreachable
 from seatrial.schedulers.slurm.commands import Client, on_cluster
-from seatrial.schedulers.slurm.request import cluster_of
+from seatrial.schedulers.slurm.parse import routed_partition
+from seatrial.schedulers.slurm.request import cluster_of, resources_for
 from seatrial.text import natural_key
 
 NODE_FORMAT = "%N|%P|%a|%T|%f|%G|%E"
@@ -42,6 +43,10 @@ class SinfoNode:
         """Whether no job is on it or planned for it. Only then does a reserved node show as `reserved` or `maint`."""
         word = _STATE.match(self.state)
         return word is not None and word[0] in _FREE and not self.out_of_service and "-" not in self.state
+
+    @property
+    def powered_down(self) -> bool:
+        return self.state.endswith(("~", "%")) or self.state.startswith(("powered_down", "powering_down"))
 
     @property
     def standing(self) -> str:
@@ -91,7 +96,18 @@ class SlurmNodes:
         listed = self._listed[cluster]
         if isinstance(listed, Unreachable):
             raise listed
-        return list(_matching(replace(needs, options=options), listed))
+        needs = replace(needs, options=options)
+        if not options.get("partition") and len(listed.partitions) > 1:
+            listed = replace(listed, default_partition=self._routed(needs) or listed.default_partition)
+        return list(_matching(needs, listed))
+
+    def _routed(self, needs: Needs) -> str:
+        """The partition of a job that names none. A submit filter may choose another than the default one."""
+        words = [f"--{name}" if value is True else f"--{name}={value}" for name, value in resources_for(needs).options]
+        try:
+            return routed_partition(self._client.run("sbatch", "--test-only", *words, "--wrap=true").err)
+        except Unreachable:
+            return ""
 
     def names(self) -> set[str]:
         return {name for listed in self._listed.values() if isinstance(listed, Inventory) for name in listed.nodes}
@@ -155,6 +171,9 @@ def _matching(needs: Needs, inventory: Inventory) -> Iterator[Node]:
             return node.standing
         if node.name in reserved:
             return f"in the reservation {reserved[node.name]}"
+        if not ours and (node.state.startswith(("reserved", "maint")) or "$" in node.state):
+            # PrivateData hides other people's reservations, but not the state of their nodes.
+            return "in a reservation"
         states = {name: inventory.partitions[name] for name in node.partitions if name in partitions}
         return "" if "up" in states.values() else ", ".join(f"partition {name} is {states[name]}" for name in states)
 
@@ -162,7 +181,7 @@ def _matching(needs: Needs, inventory: Inventory) -> Iterator[Node]:
     for node in (inventory.nodes[name] for name in sorted(names, key=natural_key)):
         count = node.gpus(needs.gpu_type) if needs.node_gpus and needs.gpu_request != "none" else None
         if count != 0 and suits(node.features) and any(name in partitions for name in node.partitions):
-            yield Node(node.name, node.standing, node.free and begun, obstacle(node), count, place)
+            yield Node(node.name, node.standing, node.free and begun, obstacle(node), count, place, node.powered_down)
             place += 1
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from seatrial.schedulers.protocol import (
+    ClosedNode,
     Handle,
     LimitReached,
     Phase,
@@ -16,8 +18,8 @@ from seatrial.schedulers.protocol import (
 )
 from seatrial.schedulers.slurm.endings import ENDINGS
 
-QUEUE_FORMAT = "%i|%T|%N|%P|%j|%r"
-"""The reason comes last, because it is free text."""
+QUEUE_FORMAT = "%i|%T|%N|%P|%j|%r\t%o"
+"""The reason and the script's path come last, because they are free text."""
 ACCOUNTING_FIELDS = "JobIDRaw,State,ExitCode,JobName"
 
 _WAITING = ("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "SPECIAL_EXIT", "RESV_DEL_HOLD", "EXPEDITING")
@@ -76,17 +78,32 @@ def is_unreachable(words: str) -> bool:
     return _NO_ANSWER.search(words) is not None
 
 
+def routed_partition(words: str) -> str:
+    """The partition that `sbatch --test-only` names, which a submit filter may have chosen."""
+    found = re.search(r" in partition (\S+)", words)
+    return found[1] if found else ""
+
+
 def never_clears(reason: str) -> bool:
     return _HOPELESS.fullmatch(reason) is not None
 
 
-def parse_queue(out: str, prefix: str, cluster: str | None = None) -> list[QueueEntry]:
+def parse_queue(
+    out: str, prefix: str, cluster: str | None = None, submitted: Mapping[tuple[str, str], str] | None = None
+) -> list[QueueEntry]:
+    """`submitted` has the names that we gave, by job id and script. A site's submit filter may have changed them."""
     entries = []
-    for line in (line for line in out.splitlines() if prefix in line):
-        fields = [field.strip() for field in line.split("|", 5)]
-        if len(fields) == 6 and fields[0].isdigit() and fields[4].startswith(prefix):
-            number, state, nodes, partition, name, reason = fields
-            phase = Phase.PAUSED if (state, reason) == ("RUNNING", "Prolog") else _PHASES.get(state, Phase.PAUSED)
+    for line in out.splitlines():
+        row, _, script = line.partition("\t")
+        fields = [field.strip() for field in row.split("|", 5)]
+        # A federation keeps a revoked record of a job that another of its clusters has taken.
+        if len(fields) != 6 or not fields[0].isdigit() or fields[1] == "REVOKED":
+            continue
+        number, state, nodes, partition, shown, reason = fields
+        name = (submitted or {}).get((number, script)) or shown[max(0, shown.find(prefix)) :]
+        if name.startswith(prefix):
+            state = "PROLOG" if (state, reason) == ("RUNNING", "Prolog") else state
+            phase = _PHASES.get(state, Phase.PAUSED)
             nodes = "" if nodes in ("(null)", "n/a") else nodes
             reason = "" if reason == "None" else reason
             limited = _OWN_LIMIT.search(reason) is not None
@@ -121,11 +138,15 @@ def parse_dead_nodes(out: str) -> list[str]:
     return sorted({node for node, _, state in rows if _is_dead(state)})
 
 
-def parse_closed_nodes(out: str) -> dict[str, str]:
+def parse_closed_nodes(out: str) -> dict[str, ClosedNode]:
     """Find the nodes that are drained, down or silent in sinfo's `%N|%T|%E` lines."""
     rows = (line.strip().split("|", 2) for line in out.splitlines() if line.count("|") >= 2)
     return {
-        node: state if reason.lower() in ("", "none") else f"{state} ({reason})"
+        node: ClosedNode(
+            state if reason.lower() in ("", "none") else f"{state} ({reason})",
+            by_prolog="prolog" in reason.lower(),
+            did_not_boot="ResumeTimeout" in reason or state.endswith(("~", "#", "%")),
+        )
         for node, state, reason in rows
         if _is_dead(state) or state.lower().startswith("drain")
     }

@@ -11,9 +11,11 @@ from seatrial.schedulers.protocol import Needs, Options, Rejected, Resources
 from seatrial.schedulers.slurm.launch import widened, with_run_folder
 
 _GPU_OPTIONS = ("gpus", "gpus-per-node", "gpus-per-task", "gpus-per-socket")
+NAME_VARIABLE = "SEATRIAL_JOB_NAME"
+"""It has the name that the job was submitted under, which a site's submit filter may change in Slurm."""
 _SHELL_LINES = """
-seatrial_id=${SLURM_JOB_ID:-$$} seatrial_name=$SLURM_JOB_NAME seatrial_nodes=${SLURM_JOB_NODELIST:-$HOSTNAME}
-seatrial_restarts=${SLURM_RESTART_COUNT:-0}
+seatrial_id=${SLURM_JOB_ID:-$$} seatrial_nodes=${SLURM_JOB_NODELIST:-$HOSTNAME}
+seatrial_name=${SEATRIAL_JOB_NAME:-$SLURM_JOB_NAME} seatrial_restarts=${SLURM_RESTART_COUNT:-0}
 seatrial_hosts() { PATH=$PATH:$SEATRIAL_SLURM_BIN scontrol show hostnames; }
 seatrial_version() { PATH=$PATH:$SEATRIAL_SLURM_BIN srun --version 2>/dev/null; }
 export SLURM_EXPORT_ENV=ALL

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seatrial.schedulers.protocol import (
+    ClosedNode,
     Ending,
     Handle,
     Launcher,
@@ -19,6 +20,7 @@ from seatrial.schedulers.protocol import (
     LogLines,
     Needs,
     NodeInventory,
+    Objection,
     Postmortem,
     QueueEntry,
     Rejected,
@@ -27,11 +29,12 @@ from seatrial.schedulers.protocol import (
     Unreachable,
 )
 from seatrial.schedulers.slurm import parse, request
-from seatrial.schedulers.slurm.cluster import Partition, parse_partitions
 from seatrial.schedulers.slurm.commands import Answer, Client, on_cluster
 from seatrial.schedulers.slurm.endings import ENDINGS, LOG_LINES
 from seatrial.schedulers.slurm.inventory import SlurmNodes
 from seatrial.schedulers.slurm.launch import srun_launcher
+from seatrial.schedulers.slurm.objections import objection_to
+from seatrial.schedulers.slurm.rules import RulesReader
 from seatrial.schedulers.slurm.sharing import SlurmSharing
 
 _SBATCH_SECONDS = 180
@@ -52,8 +55,9 @@ class Slurm:
         self._client = Client(self._pass_env)
         self._defaults = request.defaults_from(os.environ)
         self.inventory: NodeInventory | None = SlurmNodes(self._client, self._defaults)
-        self.sharing: Sharing | None = SlurmSharing(self._client)
-        self._partitions: dict[str | None, tuple[Partition, ...]] = {}
+        self._rules = RulesReader(self._client)
+        self.sharing: Sharing | None = SlurmSharing(self._client, self._rules)
+        self._submitted: dict[tuple[str, str], str] = {}
         self._accepted: dict[Resources, Path] = {}
         """The requests that sbatch has taken, each with a script that makes it."""
         self._sacct_failures, self._sacct_failed_at = 0, -math.inf
@@ -81,49 +85,48 @@ class Slurm:
         controller = re.search(r"^SlurmctldHost\[0\] *= *([^\s(]+)", out, re.M)
         return f"{name[1]} (controller {controller[1]})" if controller else name[1]
 
-    def validate(self, script: Path, resources: Resources) -> str | None:
+    def validate(self, script: Path, resources: Resources) -> Objection | None:
         answer = self._sbatch(script, "--test-only")
         if answer.status != 0:
             error = parse.submit_error(answer.words)
             if isinstance(error, Unreachable):
                 raise error
             if isinstance(error, Rejected):
-                return answer.words
-        # --test-only lets a time above the partition's limit through.
-        # It names the partition, which a submit filter may have chosen.
-        routed = re.search(r" in partition (\S+)", answer.err)
-        try:
-            return self._misfit(dict(resources.queue).get("partition") or (routed and routed[1]), resources)
-        except Unreachable as error:
-            if "Access/permission denied" in str(error):
-                return None
-            raise
+                return Objection(answer.words)
+        partitions = dict(resources.queue).get("partition") or parse.routed_partition(answer.err)
+        return objection_to(resources, self._rules.for_job(resources, partitions))
 
     def submit(self, name: str, script: Path, resources: Resources) -> Handle:
         options = ("--parsable", f"--job-name={name}")
-        answer = self._sbatch(script, *options)
+        answer = self._sbatch(script, *options, name=name)
         if answer.status != 0 and self._accepted and parse.is_vague_policy_error(answer.words):
             if self._at_submit_limit(resources):
                 raise LimitReached(answer.words)
             # A job may have ended since the refusal.
-            answer = self._sbatch(script, *options)
+            answer = self._sbatch(script, *options, name=name)
         if answer.status != 0:
             raise parse.submit_error(answer.words)
         self._accepted[resources] = script
         handle = parse.parse_job_id(answer.out)
         if handle is None:
             raise Unreachable(f"sbatch printed no job id: {answer.words}")
+        self.recognise(name, script, handle)
         return handle
+
+    def recognise(self, name: str, script: Path, handle: Handle) -> None:
+        self._submitted[handle.id, str(script)] = name
 
     def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         # Asking by user, not by id, also finds a job whose sbatch timed out, and never fails on a purged one.
         entries = []
         for cluster in clusters:
-            filters = ("--noheader", "--all", "--states=all", f"--user={os.getuid()}", *on_cluster(cluster))
+            filters = ["--noheader", "--all", "--states=all", f"--user={os.getuid()}"]
+            # A job in a federation may run on any of its clusters. Elsewhere that option does nothing.
+            filters += on_cluster(cluster) or ["--federation"]
             answer = self._client.run("squeue", *filters, f"--format={parse.QUEUE_FORMAT}")
             if answer.status != 0 or parse.is_unreachable(answer.err):
                 raise Unreachable(answer.words)
-            entries += parse.parse_queue(answer.out, prefix, cluster)
+            entries += parse.parse_queue(answer.out, prefix, cluster, self._submitted)
         return entries
 
     def cancel(self, handles: Collection[Handle]) -> None:
@@ -136,12 +139,12 @@ class Slurm:
     def obstacle(self, entry: QueueEntry, resources: Resources) -> str | None:
         if entry.reason in ("PartitionNodeLimit", "PartitionTimeLimit", "PartitionConfig"):
             # PartitionNodeLimit is also shown while too many nodes are down or drained, which may clear.
-            with suppress(Unreachable):
-                if misfit := self._misfit(entry.partition, resources):
-                    return f"{entry.reason}: {misfit}"
-            if "," in entry.partition:
-                # The reason is that of the partition which Slurm tried last.
-                return None
+            # Of several partitions, the reason is that of the one which Slurm tried last.
+            is_final = parse.never_clears(entry.reason) and "," not in entry.partition
+            objection = objection_to(resources, self._rules.for_job(resources, entry.partition))
+            if objection and (objection.certain or is_final):
+                return f"{entry.reason}: {objection.words}"
+            return entry.reason if is_final else None
         if entry.state == "RESV_DEL_HOLD":
             return entry.reason or entry.state
         return entry.reason if parse.never_clears(entry.reason) else None
@@ -150,19 +153,26 @@ class Slurm:
         if self._sacct_failures >= _SACCT_TRIES and time.monotonic() - self._sacct_failed_at < _SACCT_PAUSE:
             return Postmortem()
         # Without a start time, a job id that was used before would match too.
-        options = ("--noheader", "--parsable2", f"--format={parse.ACCOUNTING_FIELDS}", "--starttime=now-14days")
+        options = ("--noheader", "--parsable2", "--starttime=now-14days", *on_cluster(handle.cluster))
+        sacct = ("sacct", *options, f"--jobs={handle.id}")
         try:
-            out = self._client.output("sacct", *options, *on_cluster(handle.cluster), f"--jobs={handle.id}", timeout=10)
+            out = self._client.output(*sacct, f"--format={parse.ACCOUNTING_FIELDS}", timeout=10)
         except Unreachable:
             self._sacct_failures, self._sacct_failed_at = self._sacct_failures + 1, time.monotonic()
             return Postmortem()
         self._sacct_failures = 0
-        return parse.parse_accounting(out).get(handle.id, Postmortem())
+        found = parse.parse_accounting(out).get(handle.id, Postmortem())
+        if found.state == "NODE_FAIL":
+            # Older releases refuse this field, and with it the whole query.
+            with suppress(Unreachable):
+                node = self._client.output(*sacct, "--allocations", "--format=FailedNode", timeout=10).split()
+                return replace(found, failed_node=node[-1] if node else "")
+        return found
 
     def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
         return parse.parse_dead_nodes(self._node_rows(nodes, "%N|%T", cluster))
 
-    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, str]:
+    def closed_nodes(self, nodes: Collection[str], cluster: str | None) -> dict[str, ClosedNode]:
         return parse.parse_closed_nodes(self._node_rows(nodes, "%N|%T|%E", cluster))
 
     def hurry(self) -> None:
@@ -175,9 +185,10 @@ class Slurm:
         except Unreachable:
             return ""
 
-    def _sbatch(self, script: Path, *options: str) -> Answer:
+    def _sbatch(self, script: Path, *options: str, name: str = "") -> Answer:
         # The environment that ALL exports is the clean one that the client gives sbatch.
-        answer = self._client.run("sbatch", *options, "--export=ALL", str(script), timeout=_SBATCH_SECONDS)
+        words, variables = (*options, "--export=ALL", str(script)), {request.NAME_VARIABLE: name}
+        answer = self._client.run("sbatch", *words, timeout=_SBATCH_SECONDS, variables=variables)
         if answer.status < 0:
             raise Unreachable(f"sbatch was killed by signal {-answer.status}")
         # A site's wrapper may give its reason on standard output.
@@ -192,28 +203,3 @@ class Slurm:
         if parse.is_unreachable(answer.err):
             raise Unreachable(answer.words)
         return answer.status != 0 and parse.is_vague_policy_error(answer.words)
-
-    def _misfit(self, names: str | None, resources: Resources) -> str | None:
-        """Why the request fits none of these partitions, or the default one."""
-        cluster = resources.cluster
-        if cluster not in self._partitions:
-            out = self._client.output("scontrol", *on_cluster(cluster), "--all", "--oneliner", "show", "partition")
-            self._partitions[cluster] = parse_partitions(out)
-        chosen = [
-            each for each in self._partitions[cluster] if (each.name in names.split(",") if names else each.default)
-        ]
-        problems = [_problem(partition, resources) for partition in chosen if partition.nodes]
-        return "; ".join(problems) if problems and all(problems) else None
-
-
-def _problem(partition: Partition, resources: Resources) -> str:
-    most = min(partition.nodes, partition.max_nodes or partition.nodes)
-    if resources.nodes > most:
-        return f"the job needs {resources.nodes} nodes and partition {partition.name} gives at most {most}"
-    if resources.nodes < partition.min_nodes:
-        return (
-            f"the job needs {resources.nodes} nodes and partition {partition.name} takes at least {partition.min_nodes}"
-        )
-    if partition.max_minutes is not None and resources.minutes > partition.max_minutes:
-        return f"the job asks for {resources.minutes} min and partition {partition.name} allows {partition.max_minutes}"
-    return ""

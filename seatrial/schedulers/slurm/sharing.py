@@ -9,9 +9,10 @@ from dataclasses import replace
 from seatrial.schedulers.protocol import CallersAllocation, Options, Resources, UserLimits
 from seatrial.schedulers.slurm.commands import Client
 from seatrial.schedulers.slurm.here import callers_allocation
-from seatrial.schedulers.slurm.request import deadline
+from seatrial.schedulers.slurm.request import NAME_VARIABLE, deadline
+from seatrial.schedulers.slurm.rules import RulesReader
 from seatrial.schedulers.slurm.steps import GPU_COUNT, PER_NODE_COUNT, as_if_alone, size_of, tasks_of
-from seatrial.schedulers.slurm.user_limits import LimitsReader
+from seatrial.schedulers.slurm.user_limits import limits_from
 
 _OUR_DEADLINE = re.compile(r"now\+\d+minutes")
 _TIED_TO_LAYOUT = re.compile(r"cpus-per-gpu|gpus(-per-socket|-per-task)?|mem-per-gpu|ntasks-per-(core|socket)|tres-.*")
@@ -20,11 +21,10 @@ _TIED_TO_LAYOUT = re.compile(r"cpus-per-gpu|gpus(-per-socket|-per-task)?|mem-per
 
 class SlurmSharing:
     probe = "timeout -k 5 60 srun --quiet --mpi=none true"
-    name_variable = "SLURM_JOB_NAME"
+    name_variable = NAME_VARIABLE
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._limits = LimitsReader(client)
+    def __init__(self, client: Client, rules: RulesReader) -> None:
+        self._client, self._rules = client, rules
 
     def kind(self, resources: Resources) -> str:
         options = _without_times(resources)
@@ -63,7 +63,7 @@ class SlurmSharing:
         return "; ".join(commands)
 
     def user_limits(self, resources: Resources) -> UserLimits:
-        return self._limits.of(resources)
+        return limits_from(self._rules.for_job(resources), resources)
 
     def callers_allocation(self) -> CallersAllocation:
         return callers_allocation(self._client)
