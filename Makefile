@@ -7,7 +7,7 @@ HARNESS := .venv/.ready
 WORKERS ?= 5
 PYTEST := .venv/bin/pytest -n $(WORKERS) --dist loadgroup
 
-.PHONY: help demo test test-long quick test-versions test-centres lint lock setup setup-versions
+.PHONY: help demo test test-long quick test-versions test-centres test-releases lint lock setup setup-versions
 # The last lines come from the other files in tools/: their .PHONY targets, and their first comment.
 help:
 	@echo 'make demo           check this machine with real TensorFlow and Horovod'
@@ -16,6 +16,7 @@ help:
 	@echo 'make quick          run the tests that need neither TensorFlow nor Slurm'
 	@echo 'make test-versions  run the workloads on five TensorFlow releases'
 	@echo 'make test-centres   run the site files of the five centres, with the long runs that `make test` leaves out'
+	@echo 'make test-releases  run the fault tests on this machine'\''s Slurm, on 24.11 and on 26.05'
 	@echo 'make lint           run ruff, mypy and import-linter'
 	@echo 'make lock           write locks/*.txt again; UPGRADE=1 for newer versions'
 	@echo 'make setup          set up all that `make test` needs, and run nothing'
@@ -40,6 +41,12 @@ test-versions: setup-versions
 
 test-centres: setup
 	$(PYTEST) tests/centres tests/test_installed.py --long $(ARGS)
+
+RELEASES ?= host 24.11 26.05
+test-releases: setup $(patsubst %,.tools/slurm-%/.ready,$(filter-out host,$(RELEASES)))
+	@status=0; for release in $(RELEASES); do \
+	  echo "== Slurm: $$release"; $(PYTEST) tests/faults --slurm=$$release $(ARGS) || status=1; \
+	done; exit $$status
 
 lint: $(HARNESS)
 	.venv/bin/ruff check

@@ -1,5 +1,6 @@
 """The package as an admin gets it: in a new environment, far from the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -99,3 +100,26 @@ def test_a_wheelhouse_installs_with_no_index_and_runs_a_site(admin):
     run(admin.bin / "pip", "--isolated", "install", "--no-index", "--find-links", house, "pytest-seatrial")
     site = admin.site({"scheduler": "local", "profile": "system", "scripts": {"a": "true"}})
     assert admin.pytest(site).expect(0).case().outcome == "passed"
+
+
+def test_the_lowest_versions_that_are_declared_run_a_site_and_draw_its_report(wheel, admin):
+    """On the oldest Python too. The versions come from the package's own bounds, so none can go untried."""
+    uv, venv, project = program("uv"), admin.folder / "venv", (ROOT / "pyproject.toml").read_text()
+    oldest = re.search(r'requires-python = ">=(.*)"', project)[1]
+    declared = re.search(r"^dependencies = \[(.*?)^\]", project, re.S | re.M)[1]
+    lowest = [f"{name}=={version}" for name, version in re.findall(r'"([\w-]+)>=([\d.]+)"', declared)]
+    assert len(lowest) == declared.count('",')
+    run(uv, "venv", "--python", run(ROOT / "tools/find-python", uv, oldest).strip(), venv, cwd=admin.folder)
+    run(uv, "pip", "install", "--python", venv, wheel, *lowest, cwd=admin.folder)
+    admin.bin = venv / "bin"
+    speed = {"run": "echo speed 5", "metrics": {"speed": {"pattern": r"speed (\d)", "better": "higher", "min": 1}}}
+    runs = {"good": speed, "bad": "echo \"ModuleNotFoundError: No module named 'x'\"; exit 1"}
+    site = admin.site({"scheduler": "local", "profile": "system", "scripts": runs})
+    for workers in ("-n0", "-n2"):
+        outcome = admin.pytest(site, workers).expect(1)
+        assert sorted(outcome.verdicts.values()) == ["passed", "python-package-missing"]
+    assert outcome.record["notes"] == []
+    for words in (["validate"], ["validate", "--json"], ["runs"], ["trend"], ["nightly", "--for=cron"]):
+        admin.seatrial(*words, site).expect(0)
+    admin.seatrial("report", outcome.folder).expect(0)
+    drawing = "from seatrial.reports import plots; import sys; sys.exit('<svg' not in plots.PLOT)"

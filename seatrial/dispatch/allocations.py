@@ -215,12 +215,12 @@ class Allocations:
         words = self.poller(allocation).trouble.splitlines() or [""]
         self.finish(allocation, Finding(Cause.SCHEDULER_UNAVAILABLE, f"no answer from the scheduler: {words[-1]}"))
 
-    def retry(self, allocation: Allocation, what: str, cause: Cause = Cause.PREEMPTED) -> None:
+    def retry(self, allocation: Allocation, what: str, cause: Cause = Cause.PREEMPTED, advice: str = "") -> None:
         """The cluster took the nodes away: give the job a new allocation, a bounded number of times."""
         tries = len(allocation.attempts)
         if tries > self._limits.retries or allocation.is_shared:
             summary = f"{what}, in each of {tries} attempts" if tries > 1 else what
-            self.finish(allocation, Finding(cause, summary))
+            self.finish(allocation, Finding(cause, summary, (), advice))
             return
         self.again(allocation, what)
 

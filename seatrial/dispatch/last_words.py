@@ -13,6 +13,9 @@ from seatrial.jobs.slow_starts import log_is_listed, never_began
 from seatrial.schedulers.log_lines import ending_in_log
 from seatrial.schedulers.protocol import ClosedNode, Ending, Scheduler
 
+_BOOT_ADVICE = "The stack was not tested. Read the log of the program that powers nodes up: a cloud may lack capacity."
+_SILENT_ADVICE = "The stack was not tested. See whether the scheduler can reach that node, and run the check again."
+
 
 class LastWords:
     def __init__(self, run: RunFolder, allocations: Allocations, clock: Callable[[], float]) -> None:
@@ -31,7 +34,7 @@ class LastWords:
         elif allocation.ending is Ending.DEADLINE and never_ran:
             self._met_its_deadline(allocation, scheduler)
         elif closed := self._closed_nodes(allocation, scheduler, never_ran=never_ran):
-            self._kept_out_by(closed, allocation, scheduler)
+            self._kept_out_by(closed, allocation, scheduler, is_lingering=is_lingering)
         elif Ending.NODE_FAILURE in endings:
             self._lost_a_node(allocation, allocation.failed_node or self._dead_nodes(allocation, scheduler))
         elif never_ran and allocation.ending in (Ending.FAILED, Ending.COMPLETED):
@@ -80,14 +83,21 @@ class LastWords:
         # The prolog of a job's later nodes runs only when its first step gets there.
         return {name: node for name, node in closed.items() if never_ran or node.by_prolog}
 
-    def _kept_out_by(self, closed: dict[str, ClosedNode], allocation: Allocation, scheduler: Scheduler) -> None:
+    def _kept_out_by(
+        self, closed: dict[str, ClosedNode], allocation: Allocation, scheduler: Scheduler, *, is_lingering: bool
+    ) -> None:
         states = "; ".join(f"{name} is {node.standing}" for name, node in list(closed.items())[:5])
-        if all(node.did_not_boot for node in closed.values()) and not allocation.is_shared:
-            # A cloud may have had no capacity, which says nothing of the node or the stack.
-            self._allocations.retry(allocation, f"given a node that did not boot: {states}", Cause.NEVER_STARTED)
+        summary = f"{scheduler.title} could not start the job: {states}"
+        # The packer replaces a shared allocation whose node has failed, and then keeps away from that node.
+        is_proven = allocation.is_shared or any(node.by_prolog for node in closed.values())
+        if not is_proven and all(node.did_not_boot for node in closed.values()):
+            what = f"given a node that did not boot: {states}"
+            self._allocations.retry(allocation, what, Cause.NEVER_STARTED, _BOOT_ADVICE)
+        elif not is_proven and is_lingering:
+            finding = Finding(Cause.NEVER_STARTED, f"{summary}, and the job is still being ended", (), _SILENT_ADVICE)
+            self._allocations.finish(allocation, finding)
         else:
-            finding = Finding(Cause.NODE_FAILURE, f"{scheduler.title} could not start the job: {states}")
-            self._lost_a_node(allocation, fold_hosts(closed), finding)
+            self._lost_a_node(allocation, fold_hosts(closed), Finding(Cause.NODE_FAILURE, summary))
 
     def _dead_nodes(self, allocation: Allocation, scheduler: Scheduler) -> str:
         assert allocation.handle is not None

@@ -27,6 +27,7 @@ Nodes = tuple[str, ...]
 """One node, or a pair."""
 
 _MAX_EVIDENCE = 12
+_ON_ITS_NODES = (Ending.COMPLETED, Ending.FAILED, Ending.TIME_LIMIT, Ending.LOST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,7 @@ def _read(result: JobResult, nodes: Nodes, signatures: Sequence[SiteSignature]) 
         except (KeyError, TypeError, ValueError, IndexError) as error:
             finding = Finding(Cause.WRONG_RESULT, f"the job's results cannot be read: {error!r}")
     finding = replace(finding, evidence=tuple(line[:300] for line in finding.evidence[:_MAX_EVIDENCE]))
-    ran_out = result.attempt.ending in (Ending.COMPLETED, Ending.FAILED, Ending.TIME_LIMIT)
+    ran_out = bool(result.nodes) and result.attempt.ending in _ON_ITS_NODES
     return Measurement(finding, job, was_running=ran_out or result.attempt.waited is not None)
 
 

@@ -1,6 +1,7 @@
-"""sites/lab.yaml: real Horovod across two nodes under srun or mpirun, with and without xdist's workers."""
+"""sites/lab.yaml: real Horovod across two nodes under srun, mpirun or horovodrun, with and without xdist's workers."""
 
 import contextlib
+import re
 
 import pytest
 
@@ -21,7 +22,7 @@ METRICS = {
 def run_lab(start_lab, tmp_path_factory, stack):
     """Gives a run's outcome, and the jobs that Slurm saw in it. Each run has a history of its own."""
     mpi_stack_path()
-    with start_lab(nodes=2) as lab:
+    with start_lab(nodes=2, ssh=True) as lab:
 
         def run(*arguments):
             lab.begin_test()
@@ -76,3 +77,11 @@ def test_mpirun_starts_the_ranks_on_both_nodes(run_lab):
     run, _ = run_lab("--site-set=stacks.tensorflow.launcher=mpirun", "-k", "allreduce")
     assert run.case("allreduce").properties["nodes"] == "n[1-2]"
     assert "mpirun -np 2 " in next(run.folder.glob("jobs/*/job.sh")).read_text()
+
+
+def test_horovodrun_reaches_the_other_node_through_ssh(run_lab):
+    run, _ = run_lab("--site-set=stacks.tensorflow.launcher=horovodrun --gloo", "-k", "allreduce")
+    hosts = [
+        re.search(r'"host": "(\w+)"', log.read_text())[1] for log in sorted(run.folder.glob("jobs/*/*.rank-*.log"))
+    ]
+    assert hosts == ["n1", "n2"]

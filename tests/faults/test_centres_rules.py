@@ -100,7 +100,7 @@ def test_a_run_says_that_the_account_is_denied(member):
 
 
 def test_jobs_that_a_filter_renames_pass(member):
-    runs = {how: {"run": "sleep 12", "sbatch": {"comment": how}} for how in ("prefix", "suffix", "whole")}
+    runs = {how: {"run": "sleep 6", "sbatch": {"comment": how}} for how in ("prefix", "suffix", "whole")}
     assert verdicts(member.pytest(scripts(member, runs)).expect(0)) == dict.fromkeys(runs, "passed")
     names = [job.name for job in member.lab.history()]
     assert "renamed" in names and not any(name.startswith("seatrial") and "-site" not in name for name in names)
@@ -137,6 +137,7 @@ def test_a_sweep_follows_the_filter_and_passes_over_a_hidden_reservation(member,
     assert "in a reservation" in nodes["n3"].message
 
 
+@pytest.mark.long
 def test_a_job_whose_reservation_has_gone_is_given_up(member):
     lab = member.lab
     lab.run("scontrol", "create", "reservation=brief", "nodes=n2", f"users={USER}", "starttime=now", "duration=60")
@@ -162,8 +163,9 @@ def test_the_accounts_name_a_failed_node_that_is_back_in_service(admin, new_lab)
     try:
         # Nothing is left on n1 that could write into the log.
         lab.crash("n1")
+        lab.run("scontrol", "update", "nodename=n1", "state=down", "reason=dead")
+        wait_for(lambda: "NODE_FAIL" in lab.run("sacct -anX -o state").stdout, "the accounts to have the end", 60, 1)
         lab.start("n1")
-        wait_for(lambda: "NODE_FAIL" in lab.run("sacct -anX -o state").stdout, "the accounts to have the end")
         lab.run("scontrol", "update", "nodename=n1", "state=resume", check=False)
         wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
     finally:

@@ -54,7 +54,7 @@ def test_a_job_that_lingers_without_having_begun_is_an_error(admin, slow_prolog)
     lab.run("scancel", lab.queue()[0].id)
     case = going.wait().expect(1).case()
     assert (case.outcome, case.cause) == ("error", "never-started")
-    assert "Slurm is still ending it" in case.message and "on n1" in case.message
+    assert "n1 is completing*" in case.message or "Slurm is still ending it (job 1 on n1)" in case.message
 
 
 @pytest.mark.long
@@ -107,6 +107,25 @@ def test_a_cached_folder_hides_no_progress_and_no_stall(admin, new_lab):
     assert verdicts(going.wait().expect(1)) == {"talks": "passed", "silent": "stalled"}
 
 
+@pytest.mark.parametrize(
+    ("image", "run", "verdict"),
+    [
+        ("docker://large", "true", "passed"),
+        ("docker://large", "sleep 600", "stalled"),
+        ("at-hand.sif", "true", "stalled"),
+    ],
+)
+def test_an_image_from_a_registry_gets_time_to_arrive(admin, image, run, verdict):
+    """A stand-in for Apptainer takes its time, since no registry is at hand."""
+    runtime = program_for_slurm(give_home(admin).folder, "apptainer", 'sleep 5; shift 3; exec "$@"')
+    admin.write("at-hand.sif", "")
+    stacks = {"image": {"container": {"image": image, "runtime": str(runtime)}}}
+    site = scripts(admin, {"a": run}, scheduler="local", stacks=stacks, checks={"imports": False}, limits=IMPATIENT)
+    case = admin.pytest(site).case()
+    assert (case.cause or case.outcome) == verdict
+    assert verdict == "passed" or "(limits.stall)" in case.message
+
+
 @pytest.fixture
 def cloud(admin, new_lab):
     """n1 and n2 are powered down. n1, which Slurm prefers, gets no capacity."""
@@ -127,7 +146,7 @@ def test_a_node_that_does_not_boot_gets_the_job_another_try_and_then_an_error(ad
     going = admin.start_pytest(scripts(admin, {"a": "true"}, limits={"retries": retries}))
     if retries:
         going.until((admin.folder / "n2.wanted").exists, "Slurm to ask for n2")
-        cloud.start("n2")
+        cloud.on("n2", "slurmd", "-b", "-N", "n2")
     case = going.wait().case()
     assert (case.outcome, case.cause) == (("passed", None) if retries else ("error", "never-started"))
     assert retries or "n1 is down~ (ResumeTimeout reached)" in case.message

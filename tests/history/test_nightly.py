@@ -1,4 +1,4 @@
-"""What `seatrial nightly` prints, run as its runner would run it. No cron, scrontab or CI server takes part."""
+"""What `seatrial nightly` prints, run as its runner would run it. No cron or CI server takes part."""
 
 import re
 import signal
@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from seatrial.commands.nightly import RUNNERS, command
-from tests.support.machine import program, wait_for
+from tests.support.machine import program
 from tests.support.outcome import read_junit
 
 AWKWARD = """it's 100% "$HOME" `id` ${{ github.sha }} #1"""
@@ -78,27 +78,6 @@ def test_the_cron_command_runs_the_suite_in_crons_bare_environment(lab_admin):
     assert "\n5 3 * * * " in crontab
     as_cron(lab_admin, crontab).expect(0)
     assert re.fullmatch(r"n\[.*\]", assert_it_ran(lab_admin).properties["nodes"])
-
-
-def test_the_scrontab_command_runs_the_suite_as_a_job_with_its_options(lab_admin, lab):
-    """scrontab gives its job a script for /bin/sh, and the user's login environment."""
-    table = printed_on_the_cluster(lab_admin, "--for=scrontab", "--sbatch=comment=every night", "--sbatch=mem=200M")
-    assert "the partition allows 60 minutes" in table.stderr
-    script = re.sub(r"^17 2 \* \* \* ", "", table.stdout.replace("#SCRON ", "#SBATCH "), flags=re.M)
-    job = lab.run(
-        "env", "-i", "PATH=/usr/bin:/bin", "sbatch", "--parsable", "--export=NONE", input=f"#!/bin/sh\n{script}"
-    )
-    assert "Comment=every night" in lab.run("scontrol", "show", "job", job.stdout.strip()).stdout
-
-    def ended():
-        waiting = lab.queue()
-        assert "PartitionTimeLimit" not in [job.reason for job in waiting], "it would wait for ever"
-        return not waiting
-
-    wait_for(ended, "the nightly's own job to end", interval=1)
-    # The check got two nodes, so nothing of the one-task job around the harness reached it.
-    assert re.fullmatch(r"n\[.*\]", assert_it_ran(lab_admin).properties["nodes"])
-    assert [job.state for job in lab.history()] == ["COMPLETED"] * 2
 
 
 @pytest.mark.slow

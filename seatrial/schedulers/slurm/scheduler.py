@@ -121,8 +121,8 @@ class Slurm:
         entries = []
         for cluster in clusters:
             filters = ["--noheader", "--all", "--states=all", f"--user={os.getuid()}"]
-            # A job in a federation may run on any of its clusters. Elsewhere that option does nothing.
-            filters += on_cluster(cluster) or ["--federation"]
+            # A job may run on any cluster of a federation. --federation would show only its revoked record here.
+            filters += on_cluster(cluster) or ["--sibling"]
             answer = self._client.run("squeue", *filters, f"--format={parse.QUEUE_FORMAT}")
             if answer.status != 0 or parse.is_unreachable(answer.err):
                 raise Unreachable(answer.words)
