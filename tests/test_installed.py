@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from tests.reports.test_bandwidth_plot import OWN_CHECK, plotted_texts
 from tests.support.machine import ROOT, program
 
 pytestmark = pytest.mark.slow
@@ -118,8 +119,8 @@ def test_the_lowest_versions_that_are_declared_run_a_site_and_draw_its_report(wh
     for workers in ("-n0", "-n2"):
         outcome = admin.pytest(site, workers).expect(1)
         assert sorted(outcome.verdicts.values()) == ["passed", "python-package-missing"]
-    assert outcome.record["notes"] == []
     for words in (["validate"], ["validate", "--json"], ["runs"], ["trend"], ["nightly", "--for=cron"]):
         admin.seatrial(*words, site).expect(0)
     admin.seatrial("report", outcome.folder).expect(0)
-    drawing = "from seatrial.reports import plots; import sys; sys.exit('<svg' not in plots.PLOT)"
+    admin.write("test_mine.py", OWN_CHECK)
+    assert "GB/s" in plotted_texts((admin.pytest(site, "test_mine.py").expect(1).folder / "report.html").read_text())

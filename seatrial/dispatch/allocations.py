@@ -147,6 +147,7 @@ class Allocations:
     def queued(self, allocation: Allocation, handle: Handle) -> None:
         allocation.handle = Handle(handle.id, handle.cluster or allocation.resources.cluster)
         self.poller(allocation).clusters.add(allocation.handle.cluster)
+        make_known(allocation, self._run, self.poller(allocation).scheduler)
         self._move(allocation, State.QUEUED)
 
     def waits(
