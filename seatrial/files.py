@@ -56,6 +56,18 @@ def _nearest_folder(path: Path) -> tuple[Path, int]:
     return path, 0
 
 
+def as_the_user_sees(path: str | os.PathLike[str] = ".") -> Path:
+    """Make a path absolute by the shell's $PWD, since a link on the way there may lead elsewhere on a compute node."""
+    if os.path.isabs(path):
+        return Path(path)
+    with suppress(OSError):
+        shown = os.path.normpath(os.path.join(os.environ.get("PWD", ""), path))
+        # $PWD may be stale, and `..` leaves a link's target, not the link.
+        if os.path.isabs(shown) and os.path.realpath(shown) == os.path.realpath(path):
+            return Path(shown)
+    return Path(path).absolute()
+
+
 def umask() -> int:
     """The caller's umask. It is read from /proc, because os.umask also sets it."""
     try:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 from seatrial import checks
+from seatrial.files import as_the_user_sees
 from seatrial.jobs.run_folder import FolderInUse, RunFolder, new_run_id
 from seatrial.plugin.channel import Remote
 from seatrial.plugin.collection import Collection, choose_paths
@@ -166,7 +167,7 @@ def settings_of(config: pytest.Config) -> RunSettings:
     site = load_site(option.site, sets=option.site_set, swaps=option.site_swap, stacks=option.site_stack)
     run_id, home = config.stash.get(RUN_ID, None) or new_run_id(), site.workdir / site.name
     if option.site_dir is not None:
-        path = Path(os.path.abspath(os.path.expanduser(option.site_dir)))
+        path = Path(os.path.normpath(as_the_user_sees(os.path.expanduser(option.site_dir))))
         if "\\" in str(path) or not str(path).isprintable():
             raise SiteError(f"--site-dir {str(path)!r}: a job's log cannot be under a backslash or a control character")
     elif option.site_resume:

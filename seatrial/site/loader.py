@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seatrial.bundled import bundled
-from seatrial.files import state_home
+from seatrial.files import as_the_user_sees, state_home
 from seatrial.schedulers.registry import DEFAULT
 from seatrial.site.coverage import judge_coverage
 from seatrial.site.model import Limits, Profile, Site, Target
@@ -50,7 +50,7 @@ def load_site(
         problems.stop(site.place, "a site needs `stacks` or `scripts`")
     sources = build_targets(site, problems)
     judge_coverage(site, sources, problems)
-    workdir = Path(fields.get("workdir") or state_home() / "runs").absolute()
+    workdir = as_the_user_sees(fields.get("workdir") or state_home() / "runs")
     try:
         usable_workdir(str(workdir / path.stem))
     except ValueError as error:
@@ -65,11 +65,11 @@ def load_site(
     problems.raise_any()
     return Site(
         name=path.stem,
-        path=path.absolute(),
+        path=as_the_user_sees(path),
         description=fields.get("description", ""),
         scheduler=fields.get("scheduler", DEFAULT),
         workdir=workdir,
-        history=Path(fields.get("history") or state_home() / "history").absolute() / path.stem,
+        history=as_the_user_sees(fields.get("history") or state_home() / "history") / path.stem,
         pass_env=pass_env,
         profile=profile,
         limits=fields.get("limits", Limits()),
@@ -117,7 +117,8 @@ def _read_chain(chain: list[Path], problems: Problems, variables: set[str]) -> S
         problems.stop(
             place, f"{'is not `key: value` lines' if node else 'is empty'}; a site needs `stacks` or `scripts`"
         )
-    group = SettingsReader(str(path), os.path.abspath(path.parent), problems, variables).read(node, site_rule(), place)
+    folder = os.path.normpath(as_the_user_sees(path.parent))
+    group = SettingsReader(str(path), folder, problems, variables).read(node, site_rule(), place)
     assert isinstance(group, SettingGroup)
     name = ModelBuilder(problems).value(group.entries.get("extends"), site_rule().fields["extends"])
     if not name:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 
+from seatrial.files import as_the_user_sees
 from seatrial.site.parsing.grammar import MapOf, Rule, SectionRule, site_rule
 from seatrial.site.parsing.settings import Setting, SettingGroup, extend
 from seatrial.site.parsing.settings_reader import SettingsReader, rule_for, spell
@@ -30,7 +30,7 @@ def apply_sets(site: SettingGroup, sets: Iterable[str], problems: Problems, vari
             continue
         for key in reversed(keys):
             node = YamlMapping([(YamlScalar(key, 0, True), node)], 0)
-        change = SettingsReader(_SET, os.getcwd(), problems, variables, forced=True).read(
+        change = SettingsReader(_SET, str(as_the_user_sees()), problems, variables, forced=True).read(
             node, site_rule(), Place(_SET)
         )
         assert isinstance(change, SettingGroup)
