@@ -46,6 +46,8 @@ class Framework:
     """For `seatrial init`: matches the name of its module, without version or flavour. Empty for `name`."""
     clue_pattern: str = ""
     """For `seatrial init`: matches text that hints at it, such as an image's name. Empty for `name`."""
+    likeliest: bool = False
+    """For `seatrial init`: the one to guess where nothing hints at any."""
     tells_nccl: bool = False
     """Whether each of its workloads reports if it was built with NCCL. Otherwise only Horovod can tell."""
     launcher: str = ""
@@ -102,7 +104,8 @@ FRAMEWORKS: dict[str, Framework] = {
         aliases=("pytorch",),
         env_prefixes=("TORCH", "PYTORCH"),
         module_pattern="(?:py)?torch",
-        clue_pattern=r"torch|(?<![a-z])pt(?=[-_\d])",
+        clue_pattern=r"torch|lightning|deepspeed|megatron|vllm|(?<![a-z])(?:pt(?=[-_\d])|(?:ddp|fsdp)(?![a-z]))",
+        likeliest=True,
         launcher="torchrun",
         tells_nccl=True,
     ),
@@ -124,4 +127,4 @@ FRAMEWORKS: dict[str, Framework] = {
         newcomer=True,
     ),
 }
-"""By name. Where `seatrial init` has to guess, it takes the first."""
+"""By name."""

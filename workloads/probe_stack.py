@@ -21,6 +21,7 @@ _GPU_CLASSES = ("0x03", "0x12")
 
 def main() -> None:
     found: Dict[str, Any] = {"cpus": len(os.sched_getaffinity(0)), "cards": _cards(), "versions": {}, "errors": {}}
+    found["modules"] = [name for name in os.environ.get("LOADEDMODULES", "").split(":") if name]
     found["tools"] = {vendor: _ask(vendor) for vendor in ("nvidia", "amd")}
     trial.fact(sys.argv[1], found)
     frameworks = [each.PACKAGE for each in trial_stack.frameworks()]

@@ -18,7 +18,7 @@ def satisfies(found: str, wanted: str) -> bool:
     """Tell whether a version is the wanted one. A bare 2.15 accepts 2.15.1, 2.15.0rc1 and 2.15.0+nv."""
     if wanted in ("any", "*") or found == wanted:
         return True
-    version = _parsed(found)
+    version = parsed_version(found)
     if version is None:
         return False
     if re.fullmatch(r"v?\d+(\.\d+)*", wanted):
@@ -68,7 +68,7 @@ def _promises(result: JobResult) -> Iterator[tuple[str, str, str]]:
             yield name, match[match.lastindex or 0], f"the module {match.string}"
 
 
-def _parsed(text: str) -> Version | None:
+def parsed_version(text: str) -> Version | None:
     """Parse a version. Vendors' versions are not always valid; then the leading numbers count."""
     try:
         return Version(text)

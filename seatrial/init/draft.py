@@ -78,6 +78,7 @@ class StackDraft(DraftSection):
     container: ContainerDraft | None = None
     python: str | None = None
     packages: dict[str, str] = field(default_factory=dict)
+    module_versions: dict[str, str] = field(default_factory=dict)
 
     def runs_on(self, node: NodeDraft) -> bool:
         return not node.commented_out and node.name in (self.node_types or [node.name])
@@ -104,6 +105,7 @@ class Draft(DraftSection):
     description: str
     workdir: str | None = None
     profile: str | None = None
+    pack: bool = True
     pass_env: list[str] = field(default_factory=list)
     sbatch: dict[str, str | bool] = field(default_factory=dict)
     node_types: list[NodeDraft] = field(default_factory=list)

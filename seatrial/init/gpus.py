@@ -18,7 +18,9 @@ def suggests_gpus(name: str) -> bool:
 
 
 def vendor_of(text: str) -> Literal["amd"] | None:
-    return "amd" if re.search(r"rocm|rocr_|rccl|hip_visible|(?<![a-z])(mi\d{2,3}|gfx\d)", text, re.I) else None
+    return (
+        "amd" if re.search(r"rocm|rocr_|rccl|miopen|hip_visible|(?<![a-z])(hsa_|mi\d{2,3}|gfx\d)", text, re.I) else None
+    )
 
 
 def guess_gpus(node: NodeDraft, count: int, fact: str) -> None:
@@ -26,6 +28,6 @@ def guess_gpus(node: NodeDraft, count: int, fact: str) -> None:
     node.gpus = GpusDraft(count, request="none")
     node.todo(
         "gpus",
-        f"{fact}, but a name suggests some. This is a guess: correct it, or let --probe look.",
+        f"{fact}, but a name suggests some. Their count and vendor are guesses: correct them, or let --probe look.",
         until_probed=True,
     )

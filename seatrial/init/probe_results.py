@@ -8,8 +8,10 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from seatrial.assertions.gpu_tools import Gpu, read_tool
+from seatrial.assertions.versions import parsed_version
 from seatrial.frameworks import FRAMEWORKS
 from seatrial.init.draft import Draft, GpusDraft, NodeDraft, StackDraft
+from seatrial.init.pins import pin
 from seatrial.init.probe import ProbeReport
 from seatrial.init.software import name_after
 from seatrial.site.variables import escape
@@ -119,13 +121,16 @@ def _fill_stack(stack: StackDraft, reports: Sequence[ProbeReport]) -> bool:
     stack.packages, complete = {}, not failures
     for name in names:
         versions = {each["versions"].get(name) for each in found}
-        number = re.match(r"\d+(\.\d+)*", next(iter(versions)) or "")
+        version = next(iter(versions)) or ""
+        stack.packages[name] = "any"
         if name in errors or None in versions:
             stack.todo("packages", f"{name} does not import: {errors.get(name, 'it is not installed')}")
             complete = False
-        elif len(versions) > 1 or number is None:
+        elif len(versions) > 1 or parsed_version(version) is None:
             stack.todo("packages", f"The probe found no one version of {name}: {', '.join(sorted(versions))}")
-        stack.packages[name] = number[0] if number and len(versions) == 1 and name not in errors else "any"
+        else:
+            complete &= pin(stack, name, version, found[0]["modules"])
+    stack.module_versions = {name: text for name, text in stack.module_versions.items() if name in stack.packages}
     if any(each.get("mpi") is False for each in found) and stack.launcher[:1] in ([], ["srun"]):
         stack.todo("launcher", "This Horovod is built without MPI, so srun cannot start it. Try horovodrun.")
     elif "horovod" in stack.packages and not stack.launcher:

@@ -5,27 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from seatrial.frameworks import FRAMEWORKS, Framework
 from seatrial.init.draft import Draft, StackDraft
+from seatrial.init.module_families import (
+    ModuleChoice,
+    choose_in_hierarchy,
+    choose_in_sight,
+    families_in,
+    family_of,
+    listed,
+)
+from seatrial.init.pins import follow_module_names
 from seatrial.site.model import Stack
-from seatrial.site.modules import AvailableModules, ModulesUnavailable, available, hidden_modules, loaded_by, parents_of
+from seatrial.site.modules import AvailableModules, ModulesUnavailable, available, hidden_modules, loaded_by
 from seatrial.site.variables import escape
 
-_FAMILY = r"(?:.*/)?(?:py-)?(?:{})(?:[-_](?P<flavour>cpu|gpu|rocm|cuda))?(?=/|$)"
 _HOROVOD_CLUE = r"horovod|(?<![a-z])hvd(?![a-z])"
 _MPI_TYPES = ("pmix", "pmi2")
 _CRAY = Path("/opt/cray/pe")
 """Every Slurm lists the MPI type cray_shasta, so only this shows a Cray."""
-
-
-class _Family(NamedTuple):
-    """All versions of one module."""
-
-    name: str
-    package: str
-    flavour: str
 
 
 def packages_in(text: str) -> list[str]:
@@ -34,9 +33,11 @@ def packages_in(text: str) -> list[str]:
     return [name for name, clue in clues.items() if re.search(clue, text, re.I)]
 
 
-def likeliest_framework() -> Framework:
+def likeliest_framework(*, with_horovod: bool = False) -> Framework:
     """Give the framework to guess where nothing hints at one."""
-    return next(iter(FRAMEWORKS.values()))
+    if with_horovod:
+        return next(each for each in FRAMEWORKS.values() if any(job.horovod for job in each.workloads.values()))
+    return max(FRAMEWORKS.values(), key=lambda each: each.likeliest)
 
 
 def name_after(packages: Collection[str]) -> str:
@@ -46,20 +47,19 @@ def name_after(packages: Collection[str]) -> str:
 
 def add_stacks(draft: Draft) -> None:
     """Give the draft a stack for each framework's module, or else one stack that is marked as a guess."""
-    guess, *others = FRAMEWORKS.values()
+    guess = likeliest_framework()
     draft.profile = "system"
     try:
         catalogue = available(Stack())
         draft.stacks = _stacks(catalogue, draft)
         draft.remark("stacks", f"The module system is {catalogue.system}.")
-        *titles, last = guess.title, "Horovod", *(other.title for other in others)
-        why = f"{catalogue.system} shows no {', '.join(titles)} or {last} module"
+        why = f"{catalogue.system} shows no {', '.join(each.title for each in FRAMEWORKS.values())} or Horovod module"
     except ModulesUnavailable as error:
         why = f"No module could be listed: {error}"
     if not draft.stacks:
         stack = StackDraft("python", packages={guess.name: "any"})
         stack.todo("modules", f"{why}. Name `modules`, a `venv`, `conda` or a `container`, or draft with --from.")
-        choices = ", or ".join(f"{other.name} for {other.title}" for other in others)
+        choices = ", or ".join(f"{other.name} for {other.title}" for other in FRAMEWORKS.values() if other is not guess)
         stack.todo("packages", f"{guess.name} is a guess. Declare {choices}.", until_probed=True)
         draft.stacks = [stack]
     for stack in draft.stacks:
@@ -88,24 +88,41 @@ def choose_launchers(draft: Draft, types: Sequence[str], default: str) -> None:
 
 
 def _stacks(catalogue: AvailableModules, draft: Draft) -> list[StackDraft]:
-    families = _families(catalogue.modules)
-    hidden = _families(_hidden(catalogue, [family.name for family in families], draft))
+    in_sight = families_in(catalogue.modules)
+    hidden = families_in(_hidden(catalogue, [family.name for family in in_sight], draft))
     stacks: dict[str, StackDraft] = {}
-    loads: dict[str, tuple[str, ...]] = {}
-    for family, versions in (hidden | families).items():
+    choices: dict[str, ModuleChoice] = {}
+    for family in in_sight | hidden:
         name = "horovod" if family.package == "horovod" else name_after([family.package])
         if family.flavour:
             name += f"-{family.flavour}"
-        if name in stacks:
-            stacks[name].remark("modules", f"There is also {_some(versions)}.")
+        if family in in_sight and name in stacks:
+            stacks[name].remark("modules", f"There is also {listed(in_sight[family])}.")
             continue
-        stack = stacks[name] = StackDraft(name, packages={family.package: "any"})
-        loads[name] = _choose_module(stack, family.name, versions, hidden=family not in families)
+        try:
+            if family in in_sight:
+                choice: ModuleChoice | None = choose_in_sight(family, in_sight[family])
+            else:
+                choice = choose_in_hierarchy(family, hidden[family])
+        except ModulesUnavailable as error:
+            draft.todo("stacks", f"{family.name} is not checked, as Lmod could not say how to load it: {error}")
+            continue
+        if choice is None:
+            draft.todo("stacks", f"{family.name} is not checked: `module spider` names no way to load it.")
+        elif name not in stacks or (choices[name].by_extension and not choice.by_extension):
+            choices[name], notes = choice, list(choice.notes)
+            stacks[name] = StackDraft(name, modules=list(choice.modules), packages={family.package: "any"}, notes=notes)
+        elif not choice.by_extension:
+            stacks[name].remark("modules", f"There is also {' '.join(choice.modules)}.")
     for name in [name for name in stacks if name.startswith("horovod")]:
-        _join_horovod(stacks.pop(name), loads[name], stacks)
+        _join_horovod(stacks.pop(name), choices[name].loaded, stacks)
     for stack in stacks.values():
+        follow_module_names(stack, [*stack.modules, *choices[stack.name].loaded])
         stack.modules = [escape(module) for module in stack.modules]
-        stack.todo("packages", "Give the versions that they must have, or let --probe find them.", until_probed=True)
+        advice = (
+            "Nothing has tried these yet. --probe imports them, and compares their versions with the modules' names."
+        )
+        stack.todo("packages", advice, until_probed=True)
     return list(stacks.values())
 
 
@@ -120,61 +137,31 @@ def _hidden(catalogue: AvailableModules, families: Collection[str], draft: Draft
         return ()
 
 
-def _family_of(module: str) -> _Family | None:
-    names = {name: each.module_pattern or name for name, each in FRAMEWORKS.items()} | {"horovod": "horovod"}
-    matches = {package: re.match(_FAMILY.format(name), module, re.I) for package, name in names.items()}
-    found = [
-        _Family(match[0], package, (match["flavour"] or "").lower()) for package, match in matches.items() if match
-    ]
-    # In a name such as pytorch/2.1/horovod/0.28, the last package is the module's own.
-    return max(found, key=lambda family: len(family.name), default=None)
-
-
-def _families(modules: Sequence[str]) -> dict[_Family, list[str]]:
-    families: dict[_Family, list[str]] = {}
-    for module in modules:
-        if family := _family_of(module):
-            families.setdefault(family, []).append(module)
-    return families
-
-
-def _choose_module(stack: StackDraft, family: str, versions: list[str], *, hidden: bool) -> tuple[str, ...]:
-    """Give the stack the module's default version, as a user gets it. Returns all that it loads."""
-    parents: tuple[str, ...] = ()
-    try:
-        parents = parents_of(versions[-1]) if hidden else ()
-        loaded = loaded_by([*parents, versions[-1] if hidden else family])
-    except ModulesUnavailable as error:
-        loaded = ()
-        stack.todo("modules", f"On this login node, {error}", until_probed=True)
-    chosen = next((module for module in loaded if module in versions), None)
-    if chosen is None or hidden:
-        chosen = versions[-1]
-        how = "with the modules that it needs first" if hidden else "as the default could not be told"
-        stack.todo("modules", f"{chosen} is the newest version, {how}. Is it the one to check?")
-    stack.modules = [*parents, chosen]
-    if others := [version for version in versions if version != chosen]:
-        stack.remark("modules", f"Also installed: {_some(others)}. The pattern {family}/* checks every version.")
-    return loaded
-
-
 def _join_horovod(horovod: StackDraft, loaded: Sequence[str], stacks: dict[str, StackDraft]) -> None:
     """Add Horovod to the stack of the framework that it loads, or else keep it as a stack of its own."""
-    brought = [module for module in loaded if _family_of(module) and module not in horovod.modules]
-    named = [name for name in packages_in(" ".join([*brought, horovod.modules[-1]])) if name != "horovod"]
+    own = horovod.modules[-1]
+    brought = [module for module in loaded if family_of(module) and module != own]
+    named = [name for name in packages_in(" ".join([*brought, own])) if name != "horovod"]
     partner = next((stack for stack in stacks.values() if stack.modules[-1] in brought), None)
-    guess = likeliest_framework()
+    guess = likeliest_framework(with_horovod=True)
     if partner is None and not named:
         partner = next((stack for stack in stacks.values() if guess.name in stack.packages), None)
-        horovod.todo("modules", f"{horovod.modules[-1]} names no framework; that it is for {guess.title} is a guess.")
-    if partner is None or "horovod" in partner.packages:
+        horovod.todo("modules", f"{own} names no framework; that it is for {guess.title} is a guess.")
+    joined = _together(partner.modules, horovod.modules) if partner and "horovod" not in partner.packages else None
+    if partner is None or joined is None:
         horovod.packages = dict.fromkeys([*(named or [guess.name]), "horovod"], "any")
         stacks[horovod.name] = horovod
         return
-    partner.modules += [module for module in horovod.modules if module not in partner.modules]
+    partner.modules = joined
     partner.packages["horovod"] = "any"
     partner.notes += horovod.notes
 
 
-def _some(modules: Sequence[str]) -> str:
-    return ", ".join(modules[-8:]) + (f" and {len(modules) - 8} older" if len(modules) > 8 else "")
+def _together(first: Sequence[str], second: Sequence[str]) -> list[str] | None:
+    """Join two lists of modules, unless one would replace a module of the other, as another compiler does."""
+    joined = list(dict.fromkeys([*first, *second]))
+    try:
+        return joined if set(joined) <= set(loaded_by(joined)) else None
+    except ModulesUnavailable:
+        # They may load only on compute nodes.
+        return joined if len({module.rpartition("/")[0] or module for module in joined}) == len(joined) else None

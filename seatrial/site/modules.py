@@ -66,15 +66,24 @@ def loaded_by(modules: Sequence[str]) -> tuple[str, ...]:
 
 
 def hidden_modules() -> tuple[str, ...]:
-    """List all of Lmod's modules, also those that its hierarchy shows only once others are loaded."""
+    """List all of Lmod's modules, also those that its hierarchy hides. Extensions are among them, unmarked."""
     return read_listing(after_loading("module -t spider")[1], "Lmod").modules
 
 
-def parents_of(module: str) -> tuple[str, ...]:
-    """Find one set of modules after which Lmod offers this one."""
-    listing = after_loading(f"module spider {shlex.quote(module)}")[1]
-    found = re.search(r"You will need to load all.*?available\s+to\s+load\.\s*([^\n]+)", listing, re.S)
-    return tuple(found[1].split()) if found else ()
+def route_to(name: str) -> tuple[str, ...]:
+    """Find modules that give this one when they are loaded in order. For an extension, the last is its provider."""
+    return read_route(name, after_loading(f"module spider {shlex.quote(name)}")[1])
+
+
+def read_route(name: str, spider: str) -> tuple[str, ...]:
+    """Read what `module spider NAME` says of a module or an extension. Empty if it names no way to load it."""
+    if "can be loaded directly" in " ".join(spider.split()):
+        return (name,)
+    if parents := re.search(r"You will need to load all.*?available\s+to\s+load\.\s*([^\n]+)", spider, re.S):
+        return (*parents[1].split(), name)
+    if provider := re.search(r"This extension is provided by.*?\n\s*\n\s*(\S+)(?: +\((.*?)\))?", spider, re.S):
+        return (*(provider[2] or "").split(), provider[1])
+    return ()
 
 
 def after_loading(
@@ -109,11 +118,11 @@ def after_loading(
 
 
 def read_listing(listing: str, system: Literal["Lmod", "Environment Modules"]) -> AvailableModules:
-    """Reads `module -t avail`, leaving out its folders and aliases."""
+    """Reads `module -t avail`, leaving out its folders, aliases and extensions."""
     modules, defaults = set(), set()
     for line in re.sub(r"\x1b\[[0-9;]*m", "", listing).splitlines():
-        match = re.fullmatch(r"([^\s/(<-][^\s(<]*)(?:\s*\((.*)\))?(?:\s*<.*>)?", line.strip())
-        if match and not match[1].endswith(("/", ":", "/default")) and not (match[2] or "").startswith("@"):
+        match = re.fullmatch(r"([^\s/(<#-][^\s(<]*)(?:\s*\((.*)\))?(?:\s*<.*>)?", line.strip())
+        if match and not match[1].endswith(("/", ":", "/default")) and not re.match("@|E$", match[2] or ""):
             modules.add(match[1])
             if "default" in (match[2] or ""):
                 defaults.add(match[1])
@@ -135,6 +144,7 @@ def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str],
     if not matches:
         alike = [module for module in installed if module.lower().startswith((fixed or pattern)[:4].lower())]
         hint = f"there is {', '.join(alike[:8])}" if alike else "list the modules that it needs before it"
+        hint = _extension_hint(pattern, stack, pass_env, profile) or hint
         raise ValueError(f"no installed module matches {pattern}{f' after {before[-1]}' if before else ''}; {hint}")
     if len(matches) > MAX_VERSIONS:
         raise ValueError(f"{pattern} matches {len(matches)} modules, and the limit is {MAX_VERSIONS}")
@@ -144,6 +154,20 @@ def expand_patterns(stack: Stack, first: Sequence[str], pass_env: Sequence[str],
         changes = {"name": name, "origin": stack.origin or stack.name, "modules": (*before, module, *after)}
         stacks += expand_patterns(stack.model_copy(update=changes), first, pass_env, profile)
     return stacks
+
+
+def _extension_hint(pattern: str, stack: Stack, pass_env: Sequence[str], profile: Profile) -> str:
+    """Say which module to load, if the pattern matches one of Lmod's extensions. Otherwise empty."""
+
+    def spider(arguments: str) -> str:
+        return after_loading(f'[ -z "$LMOD_CMD" ] || module {arguments}', stack, (), pass_env, profile)[1]
+
+    with contextlib.suppress(ModulesUnavailable):
+        names = [name for name in read_listing(spider("-t spider"), "Lmod").modules if fnmatchcase(name, pattern)]
+        route = read_route(names[-1], spider(f"spider {shlex.quote(names[-1])}")) if names else ()
+        if route and route[-1] != names[-1]:
+            return f"{names[-1]} is an extension, which comes with the modules [{', '.join(route)}]"
+    return ""
 
 
 def _login_shell(script: str, pass_env: Sequence[str], profile: Profile) -> str:

@@ -53,6 +53,7 @@ def test_accounts_and_qos_come_from_the_real_accounting(lab_admin):
     cpu, gpu = load_site(lab_admin.folder / "sites/x.yaml").targets[:2]
     assert (cpu.sbatch, cpu.node_type.cpus) == ({"account": "root", "time": "15:00", "partition": "cpu"}, 40)
     assert (gpu.sbatch["partition"], gpu.node_type.gpus.count, gpu.node_type.gpus.type) == ("gpu", 4, "v100")
+    assert load_site(lab_admin.folder / "sites/x.yaml").profile == "system"
     assert "Which should pay: proj, root?" in said
     assert "QOS of this account: normal" in (lab_admin.folder / "sites/x.yaml").read_text()
     assert lab_admin.lab.history() == []
@@ -73,7 +74,7 @@ def test_the_probe_fills_in_gpus_and_versions_and_keeps_what_is_broken(site_admi
 
     stacks = stacks_of(admin)
     assert {name: (stack.modules, stack.packages) for name, stack in stacks.items()} == {
-        "tensorflow": (("TensorFlow/2.4.0",), {"tensorflow": "2.4.0"}),
+        "tensorflow": (("TensorFlow/2.4.0",), {"tensorflow": "any"}),
         "tensorflow-cpu": (("tensorflow-cpu/2.2",), {"tensorflow": "any"}),
         "pytorch": (("GCC/12", "PyTorch/2.1"), {"torch": "any"}),
     }
@@ -92,7 +93,11 @@ def test_a_probe_of_a_job_script_corrects_its_guesses(site_admin):
     script = site_admin.write("job.sh", "#SBATCH -p gpu\nmodule load ml/1\nsrun python train.py")
     said = site_admin.seatrial("init", "x", "--from", script, "--probe").expect(0).stdout
     (target,) = load_site(site_admin.folder / "sites/x.yaml").targets
-    assert (target.stack.name, target.stack.packages, target.node_type.gpus) == ("pytorch", {"torch": "2.8.0"}, None)
+    assert (target.stack.name, target.stack.packages, target.node_type.gpus) == (
+        "pytorch",
+        {"torch": ">=2.8.0a0"},
+        None,
+    )
     assert "found no card" in said and "tensorflow" not in said
 
 
@@ -119,7 +124,7 @@ def test_a_signal_leaves_no_job_and_no_file(site_admin, number):
 def test_environment_modules_and_a_horovod_with_its_own_tensorflow(admin, new_lab):
     lab = admin.lab = new_lab(nodes=1, modules="tcl")
     remove_modules(lab)
-    assert "shows no TensorFlow, Horovod, PyTorch or JAX module" in admin.seatrial("init", "empty").expect(0).stdout
+    assert "shows no TensorFlow, PyTorch, JAX or Horovod module" in admin.seatrial("init", "empty").expect(0).stdout
     lab.add_module("TensorFlow/2.4.0")
     lab.add_module("TensorFlow/2.9.0")
     lab.add_module("TensorFlow-Addons/0.1")
