@@ -19,6 +19,8 @@ from seatrial.init.software import add_stacks, choose_launchers
 from seatrial.init.yaml_text import TODO, as_yaml, left_out_lines, todos
 from seatrial.schedulers.protocol import Unreachable
 from seatrial.schedulers.slurm.cluster import survey
+from seatrial.schedulers.slurm.inventory import SurveyClient
+from seatrial.schedulers.slurm.request import cluster_of, defaults_from
 from seatrial.site.loader import load_site
 from seatrial.site.problems import SiteError
 from seatrial.site.values import DURATION
@@ -105,21 +107,37 @@ def _from_script(script: Path, choices: SlurmChoices) -> Draft:
             draft.notes = [note for note in draft.notes if not note.text.startswith(f"Set `{option}`")]
         if value and isinstance(value, str):
             draft.sbatch[option] = escape(value)
+    if cluster := _callers_cluster():
+        draft.sbatch.setdefault("clusters", escape(cluster))
     return draft
 
 
+def _callers_cluster() -> str | None:
+    return cluster_of(defaults_from(os.environ))
+
+
 def _from_cluster(choices: SlurmChoices) -> Draft:
-    try:
-        found = survey()
-    except Unreachable as error:
+    cluster = _callers_cluster()
+    if cluster and ("," in cluster or cluster == "all"):
         raise SiteError(
-            f"Slurm cannot be asked: {error}\nWithout Slurm, draft from a job script with --from."
-        ) from error
+            f"SLURM_CLUSTERS is {cluster}, but a site file describes one cluster: set it to that one's name"
+        )
+    client = SurveyClient(cluster)
+    try:
+        found = survey(client)
+    except Unreachable as error:
+        advice = (
+            f"SLURM_CLUSTERS names {cluster}." if cluster else "Without Slurm, draft from a job script with --from."
+        )
+        raise SiteError(f"Slurm cannot be asked: {error}\n{advice}") from error
     groups = []
     for number in (os.getgid(), *os.getgroups()):
         with suppress(KeyError):
             groups.append(grp.getgrgid(number).gr_name)
-    draft = from_survey(found, choices, groups or [""])
+    draft = from_survey(found, choices, groups or [""], client.private)
+    if cluster:
+        draft.sbatch["clusters"] = escape(cluster)
+        draft.todo("stacks", f"SLURM_CLUSTERS chose {cluster}, but modules and MPI types are those of this login node.")
     add_stacks(draft)
     choose_launchers(draft, found.mpi_types, found.default_mpi)
     return draft

@@ -33,12 +33,22 @@ class _NodeKind:
     gpu_features: frozenset[str]
 
 
-def from_survey(survey: ClusterSurvey, choices: SlurmChoices, groups: Collection[str]) -> Draft:
-    """Draft one node type for each kind of node, in the partition that suits it best. Raises SiteError."""
+def from_survey(
+    survey: ClusterSurvey, choices: SlurmChoices, groups: Collection[str], private: Collection[str] = ()
+) -> Draft:
+    """Draft one node type for each kind of node, in the partition that suits it best. Raises SiteError.
+
+    `private` names the lists that Slurm's PrivateData keeps from this user.
+    """
     draft = Draft(escape(f"The cluster {survey.cluster}".strip()))
     draft.remark("description", f"Slurm {survey.version}.")
     account = _account(survey, choices, draft)
     draft.sbatch["time"] = f"{MINUTES}:00"
+    if "partitions" in private:
+        advice = "Name the partitions to check with -p, or draft from a job script with --from."
+        draft.todo("node_types", f"Slurm's PrivateData hides the partitions and their nodes from you. {advice}")
+        draft.node_types = [_unseen(name) for name in choices.partitions] or [_unseen(None)]
+        return draft
     names = [partition.name for partition in survey.partitions]
     for name in choices.partitions:
         if name not in names:
@@ -54,6 +64,11 @@ def from_survey(survey: ClusterSurvey, choices: SlurmChoices, groups: Collection
         if not choices.partitions and (why := _obstacle(partition, survey, choices, groups)):
             draft.todo("node_types", f"The partition {partition.name} is not checked: {why}.")
             continue
+        if "nodes" in private and partition.nodes:
+            draft.node_types.append(made := _unseen(partition.name))
+            made.most_nodes = min(partition.nodes, partition.max_nodes or partition.nodes)
+            _limit_time(made, partition)
+            _charge(made, partition, survey, choices, account)
         for kind in members[partition.name]:
             homes.setdefault(kind, []).append(partition)
     for kind, partitions in homes.items():
@@ -134,8 +149,7 @@ def _node_type(kind: _NodeKind, partition: Partition, members: Mapping[_NodeKind
     made.remark("sbatch", f"{len(nodes)} {'nodes' if len(nodes) > 1 else 'node'}{listed}.")
     if not any(node.in_use for node in nodes):
         made.todo("sbatch", "All of them are down or drained at the moment.")
-    if partition.max_minutes and partition.max_minutes < MINUTES:
-        made.sbatch["time"] = f"{partition.max_minutes}:00"
+    _limit_time(made, partition)
     if kind.gpus:
         gres_type, count = max(kind.gpus, key=lambda entry: entry[1])
         made.gpus = GpusDraft(count, vendor_of(" ".join([gres_type, *features])), gres_type or None)
@@ -148,6 +162,22 @@ def _node_type(kind: _NodeKind, partition: Partition, members: Mapping[_NodeKind
     if len(members) > 1:
         _tell_apart(made, features, [node for other in members if other != kind for node in members[other]])
     return made
+
+
+def _unseen(partition: str | None) -> NodeDraft:
+    """Draft a node type for a partition whose nodes Slurm does not show."""
+    made = NodeDraft(partition or "default", {"partition": escape(partition)} if partition else {})
+    fact = "Slurm's PrivateData hides these nodes from you"
+    made.todo("cpus", f"{fact}. Add their `cpus`, and their `gpus` if they have any, or a CPU run will pass.")
+    if partition and suggests_gpus(partition):
+        made.gpus = GpusDraft(1, vendor_of(partition))
+        made.todo("gpus", "The partition's name suggests GPUs. Their count and their vendor are guesses.")
+    return made
+
+
+def _limit_time(made: NodeDraft, partition: Partition) -> None:
+    if partition.max_minutes and partition.max_minutes < MINUTES:
+        made.sbatch["time"] = f"{partition.max_minutes}:00"
 
 
 def _tell_apart(made: NodeDraft, features: frozenset[str], others: Sequence[ClusterNode]) -> None:

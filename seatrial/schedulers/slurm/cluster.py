@@ -11,7 +11,7 @@ from seatrial.schedulers.protocol import Unreachable
 from seatrial.schedulers.slurm.commands import Client
 from seatrial.time_limits import parse_minutes
 
-_FIELD = re.compile(r"(?:^|\s)(\w+)=(\S*)")
+_FIELD = re.compile(r"(?:^|\s)(\w+)=((?<=Accounts=).*?(?=\s+\w+=|\s*$)|\S*)")  # An account's name may have spaces.
 _OUT_OF_USE = re.compile(r"(?<!POWERED_)(?<!POWERING_)(?<!POWER_)DOWN|DRAIN|FAIL|FUTURE|INVAL|NOT_RESPONDING|\*")
 
 
@@ -80,9 +80,9 @@ class ClusterSurvey:
     default_mpi: str = ""
 
 
-def survey() -> ClusterSurvey:
+def survey(client: Client | None = None) -> ClusterSurvey:
     """Ask Slurm for its partitions, nodes and MPI types, and for this user's accounts. Raises Unreachable."""
-    client = Client()
+    client = client or Client()
     settings = dict(re.findall(r"^(\w+) += (.*)$", _ask(client, "scontrol", "show", "config"), re.M))
     cluster, user = settings.get("ClusterName", ""), user_name()
     partitions = parse_partitions(_ask(client, "scontrol", "--oneliner", "show", "partition"))
