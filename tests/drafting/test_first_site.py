@@ -10,7 +10,8 @@ import sys
 import pytest
 
 from seatrial.site.loader import load_site
-from tests.support.machine import ROOT, mpi_stack_path, program
+from tests.drafting.test_live import remove_modules, stacks_of
+from tests.support.machine import ROOT, mpi_stack_path, program, stack_path
 
 PAGE = ROOT / "docs" / "first-site.md"
 
@@ -46,6 +47,34 @@ def test_an_installed_copy_drafts_a_site_that_is_green_without_editing(admin, ne
     assert admin.lab.queue() == []
     drafted = (admin.folder / "sites" / "mine.yaml").read_text()
     assert blocks("yaml")[0].partition("stacks:")[2].split("    modules:")[1].strip() in drafted
+
+
+@pytest.mark.stack
+@pytest.mark.long
+def test_a_draft_is_green_where_the_profile_skips_lmod_in_jobs_and_slurm_has_no_mpi_type(admin, new_lab):
+    horovod, torch = mpi_stack_path(), stack_path("torch")
+    lab = admin.lab = new_lab(nodes=2, cgroups=True, conf="MpiDefault=none")
+    versions = {path.parent.name: path.name for path in lab.folder.glob("modules/*/[0-9]*")}
+    versions["tensorflow"] = (lab.folder / "modules/tensorflow/.version").read_text().split()[-1]
+    names = {name: f"{name}/{version}" for name, version in versions.items()}
+    remove_modules(lab)
+    lab.add_module("gnu/12", "family compiler", "prepend-path MODULEPATH /run/lab/gnu")
+    lab.add_module("openmpi/4", "prepend-path MODULEPATH /run/lab/mpi", tree="gnu")
+    lab.add_module(names["pytorch"], f"prepend-path PATH {torch}/bin", tree="gnu")
+    lab.add_module(names["tensorflow"], f"prepend-path PATH {horovod}/bin", tree="mpi")
+    lab.add_module(names["horovod"], f"depends-on {names['tensorflow']}", tree="mpi")
+    profile = lab.folder / "etc/profile.d/modules.sh"
+    profile.write_text(f'[ -z "$SLURM_NODELIST" ] || return 0\n{profile.read_text()}')
+    admin.env["HOME"] = admin.write("home/.keep", "").parent
+
+    admin.seatrial("init", "x", "--probe", timeout=600).expect(0)
+    run = admin.pytest("x", timeout=1800).expect(0)
+
+    stacks = stacks_of(admin)
+    assert stacks["tensorflow"].modules == ("gnu/12", "openmpi/4", names["tensorflow"], names["horovod"])
+    assert stacks["tensorflow"].launcher == ("srun", "--mpi=pmix")
+    assert set(run.verdicts.values()) == {"passed"}
+    assert [run.case(f"test_allreduce[{name}@").outcome for name in ("tensorflow", "pytorch")] == ["passed"] * 2
 
 
 def test_the_pages_job_script_gives_the_pages_file(draft_from, monkeypatch, tmp_path):

@@ -239,7 +239,7 @@ def test_it_runs_nothing_copies_no_secret_and_marks_what_it_could_not_tell(draft
     left_out, _, marked = drafted.output.partition("Marked TODO:")
     for part in ("line 2: --account", "line 5: export WANDB", "line 6: workon", "line 7: --nodelist", "line 8: module"):
         assert part in left_out and part in drafted.text
-    for part in ("`account`", "--nodes=", "runs workon", "starts ./wrapper.sh", "tensorflow is a guess", "no GPUs"):
+    for part in ("`account`", "--nodes=", "runs workon", "starts ./wrapper.sh", "torch is a guess", "no GPUs"):
         assert part in marked
     assert drafted.text.count("# TODO:") == len(marked.strip().splitlines()) - 1
 

@@ -12,11 +12,18 @@ from seatrial.init.gpus import guess_gpus, suggests_gpus
 from seatrial.schedulers.slurm import options as sbatch
 from seatrial.site.sbatch import kind_of
 from seatrial.site.variables import escape
+from seatrial.time_limits import parse_minutes
 
 LAYOUT = ("nodes", "ntasks", "ntasks-per-node", "ntasks-per-gpu", "cpus-per-task")
 GPU_OPTIONS = ("gres", "gpus-per-node", "gpus", "gpus-per-task")
-PLACEHOLDER = re.compile(r"^<.*>?$|<[\w -]+>|^\[\D*\]?$|^#\w+#$|\{\{|changeme", re.I)
+PLACEHOLDER = re.compile(r"^<.*>?$|<[\w -]+>|^\[\D*\]?$|^#\w+#$|\{\{|changeme|xxxx", re.I)
+FITS_ONE_LAYOUT = re.compile(
+    r"\b(map|mask)_(cpu|gpu|ldom|mem)[:=]|\blist:\d|^--?(rankfile|rf|cpu-list|cpu-set|multi-prog)\b"
+)
+"""An option that lists the CPUs or GPUs of each rank."""
+_AS_ALLOCATED = re.compile(r"\$\{SLURM_(NTASKS\w*|NPROCS|NNODES|JOB_NUM_NODES|CPUS_PER_TASK)(:-\w*)?\}")
 _MANY_NODES = 8
+_USUAL_MINUTES, _LONGEST_MINUTES = 10, 30
 _OF_THE_NODE = ("partition", "constraint", "gres", "nodelist", "exclude")
 _OF_ONE_JOB = ("mail-user", "mail-type", "dependency", "begin", "deadline", "signal", "input", "time-min")
 
@@ -26,7 +33,7 @@ def apply_resources(directives: Sequence[Option], step: Sequence[Option], draft:
     options = {option.name: option for option in directives}
     node = NodeDraft("default")
     counts = _counts(directives, draft)
-    own = _counts([option for option in step if option.value and not option.value.names], draft)
+    own = _counts([option for option in step if not _AS_ALLOCATED.fullmatch(str(option.value))], draft)
     nodes = own.get("nodes") or counts.get("nodes")
     if nodes is None:
         per_node = counts.get("ntasks-per-node")
@@ -34,7 +41,9 @@ def apply_resources(directives: Sequence[Option], step: Sequence[Option], draft:
         if not per_node and counts.get("ntasks", 1) > 1:
             draft.todo("checks", "The script leaves the number of nodes to Slurm; its tasks were put on one.")
     ranks = _ranks(own, nodes) or _ranks(counts, nodes)
-    node.gpus = _gpus(options, node, nodes, ranks or 1) or _gpus({each.name: each for each in step}, node, nodes, 1)
+    node.gpus = _gpus(options, node, nodes, ranks or 1) or _gpus(
+        {each.name: each for each in step}, node, nodes, ranks or 1
+    )
     by_gpus = counts.get("ntasks-per-gpu", 0) * (node.gpus.count if node.gpus else 0) or 1
     ranks = ranks or by_gpus
     if "cpus-per-task" in own:
@@ -43,11 +52,10 @@ def apply_resources(directives: Sequence[Option], step: Sequence[Option], draft:
         node.cpus = counts["cpus-per-task"] * (_ranks(counts, counts.get("nodes", nodes)) or by_gpus)
     if node.cpus:
         node.remark("cpus", "What the script asks for on each node. The ranks of a check share it.")
-    if node.gpus:
-        node.todo("gpus", "Add model, memory and capability, or let --probe find them.", until_probed=True)
-    elif any(suggests_gpus(str(options[name].value)) for name in ("partition", "constraint") if name in options):
+    names = [str(options[name].value) for name in ("partition", "constraint") if name in options]
+    if not node.gpus and any(map(suggests_gpus, names)):
         guess_gpus(node, ranks, "The script asks for no GPUs")
-    else:
+    elif not node.gpus:
         advice = "If its nodes come with some, add `gpus` with `count` and `request: none`, or a CPU run will pass."
         node.todo("gpus", f"The script asks for no GPUs. {advice}", until_probed=True)
     node.name = "gpu" if node.gpus else node.name
@@ -66,7 +74,7 @@ def _counts(options: Sequence[Option], draft: Draft) -> dict[str, int]:
             # Of a range of nodes, the fewest.
             if match := re.fullmatch(r"0*([1-9][0-9]{0,5})(-[0-9]+)?", str(option.value)):
                 counts[option.name] = int(match[1])
-            elif not (option.value and option.value.has_code):
+            else:
                 draft.left_out.append(LeftOut(option.line, str(option), "not a number"))
                 draft.todo("checks", f"Line {option.line} has {option}, which is not a number, and was left out.")
     return counts
@@ -108,6 +116,16 @@ def _keep(option: Option, draft: Draft, node: NodeDraft) -> None:
     if name in sbatch.OWNED or name in _OF_ONE_JOB:
         why = "Seatrial names, logs and watches its own jobs" if name in sbatch.OWNED else "belongs to that one job"
         draft.left_out.append(LeftOut(option.line, str(option), why))
+        return
+    if name == "time":
+        minutes = math.inf if text.upper() in ("UNLIMITED", "INFINITE", "0") else parse_minutes(text)
+        if minutes and minutes > _LONGEST_MINUTES:
+            draft.left_out.append(LeftOut(option.line, str(option), f"the checks get {_LONGEST_MINUTES} minutes each"))
+            text = f"{_LONGEST_MINUTES}:00"
+        elif minutes and minutes < _USUAL_MINUTES:
+            draft.todo("sbatch", f"A check may need more time than {text}. Give {_USUAL_MINUTES}:00 if you may.")
+    if FITS_ONE_LAYOUT.search(text):
+        draft.left_out.append(LeftOut(option.line, str(option), "fits only the script's own ranks"))
         return
     try:
         if PLACEHOLDER.search(text) and name != "constraint":

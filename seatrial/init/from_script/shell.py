@@ -6,13 +6,14 @@ shlex knows no here-documents, blocks or `$( )`, and tree-sitter's grammar takes
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seatrial.jobs.shell_tokens import ShellError, tokens
 
 _PATTERNS = re.compile(r"(?:\|\s*[^\s|()]+\s*)+\)")
 _BLOCKS = {"if": "fi", "case": "esac", "{": "}", **dict.fromkeys(("for", "select", "while", "until"), "done")}
 _FILLERS = ("then", "else", "elif", "do", "!")
+_GUARDS = ("exit", "true", ":", "echo")
 _CONTINUING = ("&&", "||", "|", "|&")
 
 
@@ -29,6 +30,23 @@ class Statement:
     block: bool = False
     """An `if`, a loop, a subshell or a function: which of its commands run cannot be told."""
     function: bool = False
+    partial: bool = False
+    """It is cut short, so its text is no code that bash could run."""
+
+    def unguarded(self) -> Statement:
+        """Drop an ending such as `|| exit 1` or `|| { echo failed; exit 1; }`."""
+        last = len(self.joins)
+        guard = self.joins[-1:] == ["||"] and all(words[0] in _GUARDS for words in self.commands[last:])
+        if not guard or self.function or self.text.startswith("(") or self.text.split()[0] in _BLOCKS:
+            return self
+        block = self.block and not re.fullmatch(r"[^{(]*\|\|\s*[{(].*", re.sub(r"\$[{(]", "", self.text), re.S)
+        return replace(self, commands=self.commands[:last], joins=self.joins[:-1], block=block)
+
+    def before(self, place: int) -> list[Statement]:
+        """Give the commands before one of its own, as a statement, if there are any."""
+        text = "; ".join(map(" ".join, self.commands[:place]))
+        first = replace(self, text=text, commands=self.commands[:place], joins=self.joins[: place - 1], partial=True)
+        return [first] if place else []
 
 
 def statements(text: str) -> list[Statement]:

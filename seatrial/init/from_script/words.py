@@ -14,6 +14,7 @@ from seatrial.site.variables import escape
 MAX_WORD = 2**13
 """Characters. Past this a variable is not filled in: `A=$A$A` doubles with every line."""
 
+_FOLDER = re.compile(r"\$\(pwd\)|`pwd`")
 _VARIABLE = re.compile(r"""\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::-([^{}$`'"\\]*))?\})""", re.A)
 _MENTION = re.compile(r"\$\{?[#!]?([A-Za-z_]\w*)", re.A)
 _RUN = re.compile(r"""[^\\'"`$]+""")
@@ -143,6 +144,9 @@ def _parts(typed: str, known: Mapping[str, Word], *, split: bool) -> Iterator[Pa
             else:
                 parts = known[name].parts or ((default,) if default else ())
                 yield from _fields(parts) if split and not quoted else parts
+        elif folder := _FOLDER.match(typed, start):
+            position = folder.end()
+            yield from known.get("PWD", Word.of(Variable("PWD"))).parts
         elif letter == "`" or typed.startswith(("$(", "${") if quoted else ("$(", "${", "$'"), start):
             position = closing(typed, start + 1 if letter == "$" else start)
             yield ShellCode(typed[start:position])
