@@ -18,8 +18,7 @@ from seatrial.init.scratch import add_workdir
 from seatrial.init.software import add_stacks, choose_launchers
 from seatrial.init.yaml_text import TODO, as_yaml, left_out_lines, todos
 from seatrial.schedulers.protocol import Unreachable
-from seatrial.schedulers.slurm.cluster import survey
-from seatrial.schedulers.slurm.inventory import SurveyClient
+from seatrial.schedulers.slurm.cluster import SurveyClient, survey
 from seatrial.schedulers.slurm.request import cluster_of, defaults_from
 from seatrial.site.loader import load_site
 from seatrial.site.problems import SiteError

@@ -21,7 +21,7 @@ import jinja2
 
 from seatrial.bundled import bundled
 from seatrial.environment import login_environment, looks_secret
-from seatrial.files import is_a_teams, make_folder, state_home, umask, write_atomically
+from seatrial.files import as_the_user_sees, is_a_teams, make_folder, state_home, umask, write_atomically
 from seatrial.run import failed_logs, nightly_log
 from seatrial.run.preview import PLAN_FILE
 from seatrial.schedulers.protocol import Unreachable
@@ -77,6 +77,7 @@ def command(site: str, runner: str, at: str, sbatch: Sequence[str], pytest_optio
             schedule=f"{int(clock[2])} {int(clock[1])} * * *",
             line=line,
             log=_one_line(str(log)),
+            redirects=not _is_one_word(log),
             secrets=secrets,
             minutes=minutes,
             options=_scrontab_options(loaded, sbatch, log, minutes) if runner == "scrontab" else [],
@@ -166,16 +167,16 @@ def _shell_line(site: Site, variables: dict[str, str], pytest_options: Sequence[
         steps.insert(0, 'out="$PWD/seatrial" && rm -rf "$out/junit.xml" "$out/report.html" "$out/logs"')
         steps.append(f'export {failed_logs.VARIABLE}="$out/logs"')
         words += ' --junitxml="$out/junit.xml" --site-html="$out/report.html"'
-    return _one_line(" && ".join([*steps, f"cd {shlex.quote(os.getcwd())}", f"exec {words}"]))
+    return _one_line(" && ".join([*steps, f"cd {shlex.quote(str(as_the_user_sees()))}", f"exec {words}"]))
 
 
 def _scrontab_options(site: Site, given: Sequence[str], log: Path, minutes: int) -> list[str]:
     """List the options of scrontab's own job. It only waits, so it takes the site's account but no node type."""
-    options = {"job-name": f"nightly-{site.name}", "ntasks": "1"}
+    options = {"job-name": f"nightly-{site.name}".replace(" ", "-"), "ntasks": "1"}
     account = site.targets[0].sbatch.get("account") or os.environ.get("SBATCH_ACCOUNT")
     if account:
         options["account"] = str(account)
-    options |= {"output": str(log).replace("%", "%%"), "open-mode": "append"}
+    options |= {"output": str(log).replace("%", "%%") if _is_one_word(log) else os.devnull, "open-mode": "append"}
     for option in given:
         name, _, value = option.removeprefix("--").partition("=")
         if not re.fullmatch(r"[a-z][a-z_-]*", name):
@@ -185,7 +186,15 @@ def _scrontab_options(site: Site, given: Sequence[str], log: Path, minutes: int)
         if site.scheduler == "slurm":
             minutes = _within_partition(minutes, options.get("partition"))
         options["time"] = f"{minutes // 60}:{minutes % 60:02}:00"
-    return [_one_line(f"--{name}={_directive(value)}" if value else f"--{name}") for name, value in options.items()]
+    words = [_one_line(f"--{name}={value}" if value else f"--{name}") for name, value in options.items()]
+    if spaced := next((word for word in words if " " in word), None):
+        raise click.UsageError(f"scrontab cannot take {spaced!r}: it splits its options at every space, even in quotes")
+    return words
+
+
+def _is_one_word(log: Path) -> bool:
+    """Whether scrontab can be given this path. If not, the command itself sends its output there."""
+    return re.search(r"[\s\\]", str(log)) is None
 
 
 def _within_partition(minutes: int, names: str | None) -> int:
@@ -220,10 +229,6 @@ def _minutes(site: Site, pytest_options: Sequence[str]) -> int:
         except OSError:
             click.echo("Warning: --site-plan gave no plan, so the time limit allows for one wave of jobs.", err=True)
             return one_wave
-
-
-def _directive(value: str) -> str:
-    return value if re.fullmatch(r"[\w@%+=:,./-]+", value) else '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
 
 
 def _one_line(text: str) -> str:

@@ -105,7 +105,6 @@ class Draft(DraftSection):
     description: str
     workdir: str | None = None
     profile: str | None = None
-    pack: bool = True
     pass_env: list[str] = field(default_factory=list)
     sbatch: dict[str, str | bool] = field(default_factory=dict)
     node_types: list[NodeDraft] = field(default_factory=list)

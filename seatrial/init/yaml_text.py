@@ -26,7 +26,7 @@ _FLOORS = "No speed has a floor yet. After a first run, set min_bandwidth and mi
 def as_yaml(draft: Draft) -> str:
     lines = [f"# Drafted by `seatrial init`. Each {TODO} marks a guess, or something that it could not find out."]
     head = {key: getattr(draft, key) for key in ("description", "workdir", "profile", "pass_env", "sbatch")}
-    lines += _section(head | {"pack": draft.pack, "node_types": None}, draft.notes)
+    lines += _section(head | {"pack": True, "node_types": None}, draft.notes)
     if draft.node_types:
         lines += ["", "node_types:"]
     for node in draft.node_types:

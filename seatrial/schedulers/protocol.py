@@ -132,6 +132,8 @@ class Launcher:
     node: str = ""
     """The scheduler's name for a rank's node, where a rank can know it."""
     before: str = ""
+    first_arguments: str = ""
+    """They follow the first word, since a later one may be a program that the launcher starts."""
     last_arguments: str = ""
     contains_ranks: bool = False
     """It puts each rank into a container, whose PATH then replaces the job's."""

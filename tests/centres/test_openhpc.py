@@ -50,7 +50,9 @@ def test_a_user_installs_drafts_and_gets_a_green_run_and_then_a_sick_node_is_nam
 
     def run(*arguments):
         going = admin.start_pytest("x", *arguments, site_dir=False)
-        going.find_folder = lambda: max((lab.folder / "export/seatrial/x").glob("2*"), key=lambda at: at.stat().st_ctime)
+        going.find_folder = lambda: max(
+            (lab.folder / "export/seatrial/x").glob("2*"), key=lambda at: at.stat().st_ctime
+        )
         return going.wait(1800)
 
     admin.start(sys.executable, "-m", "venv", "venv").wait().expect(0)
@@ -61,7 +63,10 @@ def test_a_user_installs_drafts_and_gets_a_green_run_and_then_a_sick_node_is_nam
     assert set(green.verdicts.values()) == {"passed"}
     for name in ("tensorflow", "pytorch"):
         assert "," in green.case("test_allreduce", name).properties["nodes"].replace("-", ",")
-    assert all(any(name in key for each in green.record["fingerprints"].values() for key in each) for name in ("horovod", "torch"))
+    assert all(
+        any(name in key for each in green.record["fingerprints"].values() for key in each)
+        for name in ("horovod", "torch")
+    )
 
     sick.write_text("n1\n")
     for arguments in (["-k", "imports"], ["--site-sweep", "-k", "test_sweep or test_node"]):

@@ -88,11 +88,10 @@ def test_an_optional_server_is_not_the_program(draft_from):
     assert (target.checks.allreduce.nodes, target.checks.allreduce.ranks_per_node) == (2, None)
 
 
-def test_shifter_stays_in_the_launcher_of_unpacked_jobs(draft_from):
+def test_shifter_stays_in_the_launcher(draft_from):
     drafted = draft_from(HEAD + "#SBATCH --image=a/jax:1\nsrun -u shifter -V /a:/b bash -c '$PROFILER python a.py'")
     stack = drafted.target.stack
     assert (stack.launcher, stack.packages) == (("srun", "shifter", "-V", "/a:/b"), {"jax": "any"})
-    assert not drafted.site.pack and draft_from(HEAD + "srun python a.py").site.pack
 
 
 def test_gpus_of_a_step_count_for_each_of_its_ranks(draft_from):

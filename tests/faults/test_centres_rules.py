@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.faults.staging import Gate, scripts, sweepable, verdicts
+from tests.faults.staging import Gate, scripts, sweepable, verdicts, wrap
 from tests.support.lab import INSIDE, USER
 from tests.support.machine import wait_for
 from tests.support.own_checks import give_home
@@ -154,9 +154,12 @@ def test_a_plan_needs_no_sight_of_the_partitions(admin, new_lab):
     assert "Slurm accepts all" in admin.pytest(scripts(give_home(admin), {"a": "true"}), "--site-plan").expect(0).stdout
 
 
-def test_the_accounts_name_a_failed_node_that_is_back_in_service(admin, new_lab):
-    lab = admin.lab = new_lab(accounting=True)
+@pytest.mark.parametrize("witness", ["controller", pytest.param("accounts", marks=pytest.mark.long)])
+def test_a_failed_node_is_named_although_it_is_back_in_service(admin, new_lab, witness):
+    lab = admin.lab = new_lab(accounting=witness == "accounts")
     gate = Gate(give_home(admin))
+    if witness == "accounts":
+        wrap(admin, "scontrol", '[[ $* == *"show job"* ]] && { echo "Invalid job id" >&2; exit 1; }; exec $real "$@"')
     going = admin.start_pytest(scripts(admin, {"a": {**gate.script, "nodes": 2}}, limits={"results_grace": "3s"}))
     going.until(lambda: gate.arrived(2))
     going.signal(signal.SIGSTOP)
@@ -164,12 +167,15 @@ def test_the_accounts_name_a_failed_node_that_is_back_in_service(admin, new_lab)
         # Nothing is left on n1 that could write into the log.
         lab.crash("n1")
         lab.run("scontrol", "update", "nodename=n1", "state=down", "reason=dead")
-        wait_for(lambda: "NODE_FAIL" in lab.run("sacct -anX -o state").stdout, "the accounts to have the end", 60, 1)
+        if witness == "accounts":
+            wait_for(lambda: "NODE_FAIL" in lab.run("sacct -anX -o state").stdout, "the accounts' news", interval=1)
         lab.start("n1")
         lab.run("scontrol", "update", "nodename=n1", "state=resume", check=False)
         wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
     finally:
         going.signal(signal.SIGCONT)
+        # nsenter stops when its child does.
+        going.process.send_signal(signal.SIGCONT)
     case = going.wait().expect(1).case()
     assert case.cause == "node-failure"
     assert ("does not say which" if lab.release == "22.05" else "node n1 failed") in case.message

@@ -97,7 +97,7 @@ def test_another_login_node_tells_a_live_run_from_one_just_killed_whatever_its_c
     lab, held = lab_admin.lab, HeldRun(lab_admin)
 
     def cancel_on_another_node():
-        return lab.on("n4", lab_admin.bin / "seatrial", "cancel", env=lab_admin.env).stdout
+        return lab.on("n4", *lab.becoming_the_user(), lab_admin.bin / "seatrial", "cancel", env=lab_admin.env).stdout
 
     with clock_behind(held.claim, 600):
         assert "No run has left jobs" in cancel_on_another_node()

@@ -26,10 +26,10 @@ def test_a_refused_job_is_an_error_in_sbatchs_own_words(lab_admin):
 
 
 def test_a_job_that_can_never_start_is_cancelled_with_the_reason(lab_admin):
-    runs = {"wide": {"run": "true", "nodes": 9}, "long": {"run": "true", "sbatch": {"time": "2:00:00"}}}
+    runs = {"wide": {"run": "true", "nodes": 5}, "long": {"run": "true", "sbatch": {"time": "2:00:00"}}}
     run = lab_admin.pytest(scripts(lab_admin, runs)).expect(1)
     assert verdicts(run) == {"wide": "never-started", "long": "never-started"}
-    assert "9 nodes and partition cpu gives at most 4" in run.case("wide").message
+    assert "5 nodes and partition cpu gives at most 4" in run.case("wide").message
     assert "PartitionTimeLimit" in run.case("long").message
     assert lab_admin.lab.queue() == []
 
@@ -63,7 +63,7 @@ def test_the_wait_in_the_queue_is_limited_and_slurm_knows_the_deadline(admin, ne
 
 def test_jobs_wait_for_room_under_a_submit_limit(admin, new_lab):
     lab = admin.lab = new_lab(accounting=True)
-    lab.sacctmgr("modify user root set MaxSubmitJobs=2")
+    lab.sacctmgr(f"modify user {lab.user} set MaxSubmitJobs=2")
     gate = Gate(admin)
     going = admin.start_pytest(scripts(admin, {f"s{n}": gate.line for n in range(6)}))
     going.until(lambda: "MaxSubmitJob" in going.output)

@@ -7,6 +7,7 @@ import pytest
 from tests.history.test_nightly import assert_it_ran, printed_on_the_cluster
 from tests.support.lab import USER
 from tests.support.machine import wait_for
+from tests.support.own_checks import give_home
 
 
 @pytest.fixture
@@ -22,13 +23,16 @@ def install_for_every_minute(admin, table):
     admin.start("scrontab", path).wait().expect(0)
 
 
-def test_the_entry_runs_the_suite_as_a_job_with_its_options(cron_admin):
-    lab = cron_admin.lab
-    table = printed_on_the_cluster(cron_admin, "--for=scrontab", "--sbatch=comment=every night", "--sbatch=mem=200M")
+@pytest.mark.parametrize("folder", ["with a space", pytest.param("100%", marks=pytest.mark.long)])
+def test_the_entry_runs_the_suite_as_a_job_with_its_options(cron_admin, folder):
+    lab, cron_admin.folder = cron_admin.lab, cron_admin.folder / folder
+    cron_admin.folder.mkdir()
+    give_home(cron_admin).env["XDG_STATE_HOME"] = cron_admin.folder / "state"
+    table = printed_on_the_cluster(cron_admin, "--for=scrontab", "--sbatch=comment=every#night", "--sbatch=mem=200M")
     assert "the partition allows 60 minutes" in table.stderr and "login shell" not in table.stderr
     install_for_every_minute(cron_admin, table.stdout)
     (entry,) = lab.queue()
-    assert "Comment=every night" in lab.run("scontrol", "show", "job", entry.id).stdout
+    assert "Comment=every#night" in lab.run("scontrol", "show", "job", entry.id).stdout
     wait_for(lambda: entry.id in [job.id for job in lab.ended()], "the nightly's own job to end", interval=1)
     cron_admin.start("scrontab", "-r").wait().expect(0)
     # The check got two nodes, so nothing of the one-task job around the harness reached it.

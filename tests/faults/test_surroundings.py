@@ -5,6 +5,7 @@ import stat
 import subprocess
 
 from tests.faults.staging import Gate, scripts, verdicts
+from tests.support.machine import wait_for
 from tests.support.outcome import read_junit
 
 STEERING = {
@@ -22,11 +23,14 @@ STEERING = {
 }
 
 
-def test_slurms_variables_have_no_effect_but_for_the_account(lab_admin):
+def test_slurms_variables_have_no_effect_but_for_the_account(lab_admin, lab):
+    lab.sacctmgr(f"add user {lab.user} account=root")
+    trial = ("sbatch", f"--uid={lab.user}", "--account=root", "--test-only", "--wrap=true")
+    wait_for(lambda: lab.run(*trial, check=False).returncode == 0, "Slurm to know the account")
     runs = {
         "default": 'test "$SLURM_JOB_ACCOUNT $SEATRIAL_WORLD" = "proj 1"',
         "own": {"run": "test $SLURM_JOB_ACCOUNT = root", "sbatch": {"account": "root"}},
-        "wide": {"run": "true", "nodes": 9},
+        "wide": {"run": "true", "nodes": 5},
     }
     run = lab_admin.pytest(scripts(lab_admin, runs), env=STEERING | {"SBATCH_ACCOUNT": "proj"}).expect(1)
     assert verdicts(run) == {"default": "passed", "own": "passed", "wide": "never-started"}

@@ -34,7 +34,7 @@ def test_a_job_that_is_too_large_is_rejected_and_holds_up_no_other(lab_admin):
 @pytest.fixture(scope="module")
 def limited_lab(start_lab):
     with start_lab(accounting=True) as lab:
-        lab.sacctmgr("modify user root set MaxSubmitJobs=1")
+        lab.sacctmgr(f"modify user {lab.user} set MaxSubmitJobs=1")
         yield lab
 
 

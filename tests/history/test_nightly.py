@@ -147,6 +147,7 @@ def test_a_secret_is_named_but_not_printed(admin, nightly, monkeypatch, runner):
     [
         (["--for=cron", "--at=24:00"], "not a time such as 02:30"),
         (["--for=cron", "--sbatch=qos=cron"], "only for scrontab"),
+        (["--for=scrontab", "--sbatch=comment=every night"], "splits its options at every space"),
         (["--for=scrontab", "--sbatch=-p cron"], "not an option such as partition=cron"),
         (["--for=cron", "--", "--site-set=a=b"], "each night would be a trial"),
         (["--for=cron", "--", "--site-plan"], "would not run every night"),

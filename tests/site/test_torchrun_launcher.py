@@ -33,8 +33,8 @@ def test_a_nodes_one_task_gets_the_cpus_and_gpus_of_all_its_ranks(sites):
     job = prepared(sites, "launcher: srun --environment=ngc torchrun --rdzv-backend c10d, venv: /env")
     assert {"--nodes=2", "--ntasks-per-node=1", "--cpus-per-task=64", "--gres=gpu:4"} <= directives(job)
     assert (job.shape.ranks, job.shape.cpus) == (8, 16)
-    ending = '--environment=ngc ${SEATRIAL_NODES:+"--nodelist=$SEATRIAL_NODES"} /bin/bash /runs/1/jobs/k/node.sh'
-    assert re.search(rf"^srun .*{re.escape(ending)}", job.files["job.sh"], re.M)
+    ending = "--environment=ngc /bin/bash /runs/1/jobs/k/node.sh"
+    assert re.search(rf"^srun \${{SEATRIAL_NODES:.*{re.escape(ending)}", job.files["job.sh"], re.M)
     assert re.search(
         r"activate.* /env .* torchrun --rdzv-backend c10d \\\n +--nnodes=2 --nproc_per_node=4 ", job.files["node.sh"]
     )

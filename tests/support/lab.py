@@ -122,6 +122,10 @@ class Lab:
         """The same on the login node, for the user that admins are."""
         return [str(word) for word in (SCRIPT, "run" if self.user == "root" else "as", self.folder, *words)]
 
+    def becoming_the_user(self):
+        """Words to put before a command of root's."""
+        return ["setpriv", f"--reuid={self.user}", f"--regid={self.user}", "--init-groups"]
+
     def hand_over(self, folder):
         """Give that user what the test has written in a folder."""
         if self.user == "root":

@@ -146,8 +146,8 @@ def _apply_launch(launch: Launch, stack: StackDraft, draft: Draft) -> None:
         stack.launcher = ["none"]
     if launch.shifter and usable("launcher", *launch.shifter):
         srun = stack.launcher if stack.launcher[:1] == ["srun"] else ["srun"]
-        stack.launcher, draft.pack = [*srun, *(word.for_site for word in launch.shifter)], False
-        stack.todo("launcher", "Shifter must mount `workdir`. It works with srun only, and not in a shared allocation.")
+        stack.launcher = [*srun, *(word.for_site for word in launch.shifter)]
+        stack.todo("launcher", "Shifter must mount `workdir`. It works with srun only.")
     if wrapper := " ".join(map(str, launch.wrapper)):
         draft.left_out.append(LeftOut(launch.line, wrapper, "not understood"))
         advice = "If it sets up the environment or enters a container, add that. If it starts ranks, srun does so now."

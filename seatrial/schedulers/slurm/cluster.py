@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from seatrial.environment import user_name
 from seatrial.schedulers.protocol import Unreachable
-from seatrial.schedulers.slurm.commands import Client
+from seatrial.schedulers.slurm.commands import Answer, Client, on_cluster
 from seatrial.time_limits import parse_minutes
 
 _FIELD = re.compile(r"(?:^|\s)(\w+)=((?<=Accounts=).*?(?=\s+\w+=|\s*$)|\S*)")  # An account's name may have spaces.
@@ -78,6 +78,25 @@ class ClusterSurvey:
     """Why the accounts could not be listed, on a cluster that keeps some."""
     mpi_types: tuple[str, ...] = ()
     default_mpi: str = ""
+
+
+class SurveyClient(Client):
+    """Asks one cluster, and takes a list that PrivateData keeps from this user for an empty one."""
+
+    def __init__(self, cluster: str | None) -> None:
+        super().__init__()
+        self._cluster = cluster
+        self.private: set[str] = set()
+        """`partitions` or `nodes`, once Slurm has refused to list them."""
+
+    def run(self, program: str, *arguments: str, timeout: float = 60, variables: Mapping[str, str] = {}) -> Answer:
+        if program != "scontrol":
+            return super().run(program, *arguments, timeout=timeout, variables=variables)
+        answer = super().run(program, *on_cluster(self._cluster), *arguments, timeout=timeout)
+        if answer.status and (refusal := re.search(r"slurm_load_(partition|node).*permission denied", answer.words)):
+            self.private.add(f"{refusal[1]}s")
+            return Answer(0, "", answer.err)
+        return answer
 
 
 def survey(client: Client | None = None) -> ClusterSurvey:

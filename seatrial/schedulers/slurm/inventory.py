@@ -10,7 +10,7 @@ from functools import cache
 
 from seatrial.hosts import expand_hosts, parse_hostlist
 from seatrial.schedulers.protocol import Needs, Node, Options, Rejected, Unreachable
-from seatrial.schedulers.slurm.commands import Answer, Client, on_cluster
+from seatrial.schedulers.slurm.commands import Client, on_cluster
 from seatrial.schedulers.slurm.parse import routed_partition
 from seatrial.schedulers.slurm.request import cluster_of, resources_for
 from seatrial.text import natural_key
@@ -136,25 +136,6 @@ class SlurmNodes:
     def read_nodes(self, cluster: str | None, timeout: float) -> Inventory:
         options = ("--noheader", "--all", "--Node", f"--format={NODE_FORMAT}")
         return parse_nodes(self._client.output("sinfo", *on_cluster(cluster), *options, timeout=timeout))
-
-
-class SurveyClient(Client):
-    """Asks one cluster, and takes a list that PrivateData keeps from this user for an empty one."""
-
-    def __init__(self, cluster: str | None) -> None:
-        super().__init__()
-        self._cluster = cluster
-        self.private: set[str] = set()
-        """`partitions` or `nodes`, once Slurm has refused to list them."""
-
-    def run(self, program: str, *arguments: str, timeout: float = 60) -> Answer:
-        if program != "scontrol":
-            return super().run(program, *arguments, timeout=timeout)
-        answer = super().run(program, *on_cluster(self._cluster), *arguments, timeout=timeout)
-        if answer.status and (refusal := re.search(r"slurm_load_(partition|node).*permission denied", answer.words)):
-            self.private.add(f"{refusal[1]}s")
-            return Answer(0, "", answer.err)
-        return answer
 
 
 def _matching(needs: Needs, inventory: Inventory) -> Iterator[Node]:

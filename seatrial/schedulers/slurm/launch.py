@@ -37,7 +37,7 @@ def srun_launcher(typed: Sequence[str], resources: Resources, run: Path, folder:
         local_rank="$SLURM_LOCALID",
         node="$SLURMD_NODENAME",
         before="type srun &>/dev/null || PATH=$PATH:$SEATRIAL_SLURM_BIN",
-        last_arguments='${SEATRIAL_NODES:+"--nodelist=$SEATRIAL_NODES"} ',
+        first_arguments='${SEATRIAL_NODES:+"--nodelist=$SEATRIAL_NODES"} ',
         contains_ranks=any(_name(word) in (*_IMAGES, "environment") for word in words),
     )
     kept = tuple(item for item in resources.options if item[0] not in moved)

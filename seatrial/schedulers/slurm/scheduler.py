@@ -58,6 +58,7 @@ class Slurm:
         self._rules = RulesReader(self._client)
         self.sharing: Sharing | None = SlurmSharing(self._client, self._rules)
         self._submitted: dict[tuple[str, str], str] = {}
+        self._lost_a_node: set[Handle] = set()
         self._accepted: dict[Resources, Path] = {}
         """The requests that sbatch has taken, each with a script that makes it."""
         self._sacct_failures, self._sacct_failed_at = 0, -math.inf
@@ -127,6 +128,7 @@ class Slurm:
             if answer.status != 0 or parse.is_unreachable(answer.err):
                 raise Unreachable(answer.words)
             entries += parse.parse_queue(answer.out, prefix, cluster, self._submitted)
+        self._lost_a_node.update(entry.handle for entry in entries if entry.state == "NODE_FAIL")
         return entries
 
     def cancel(self, handles: Collection[Handle]) -> None:
@@ -150,23 +152,9 @@ class Slurm:
         return entry.reason if parse.never_clears(entry.reason) else None
 
     def postmortem(self, handle: Handle) -> Postmortem:
-        if self._sacct_failures >= _SACCT_TRIES and time.monotonic() - self._sacct_failed_at < _SACCT_PAUSE:
-            return Postmortem()
-        # Without a start time, a job id that was used before would match too.
-        options = ("--noheader", "--parsable2", "--starttime=now-14days", *on_cluster(handle.cluster))
-        sacct = ("sacct", *options, f"--jobs={handle.id}")
-        try:
-            out = self._client.output(*sacct, f"--format={parse.ACCOUNTING_FIELDS}", timeout=10)
-        except Unreachable:
-            self._sacct_failures, self._sacct_failed_at = self._sacct_failures + 1, time.monotonic()
-            return Postmortem()
-        self._sacct_failures = 0
-        found = parse.parse_accounting(out).get(handle.id, Postmortem())
-        if found.state == "NODE_FAIL":
-            # Older releases refuse this field, and with it the whole query.
-            with suppress(Unreachable):
-                node = self._client.output(*sacct, "--allocations", "--format=FailedNode", timeout=10).split()
-                return replace(found, failed_node=node[-1] if node else "")
+        found = parse.parse_accounting(self._sacct(handle, parse.ACCOUNTING_FIELDS)).get(handle.id, Postmortem())
+        if found.state == "NODE_FAIL" or handle in self._lost_a_node:
+            return replace(found, failed_node=self._failed_node(handle, in_accounts=bool(found.state)))
         return found
 
     def dead_nodes(self, nodes: Collection[str], cluster: str | None) -> list[str]:
@@ -177,6 +165,27 @@ class Slurm:
 
     def hurry(self) -> None:
         self._client.hurry()
+
+    def _sacct(self, handle: Handle, fields: str) -> str:
+        if self._sacct_failures >= _SACCT_TRIES and time.monotonic() - self._sacct_failed_at < _SACCT_PAUSE:
+            return ""
+        try:
+            out = self._client.output(*_sacct_words(handle, fields), timeout=10)
+        except Unreachable:
+            self._sacct_failures, self._sacct_failed_at = self._sacct_failures + 1, time.monotonic()
+            return ""
+        self._sacct_failures = 0
+        return out
+
+    def _failed_node(self, handle: Handle, *, in_accounts: bool) -> str:
+        """The node may be back in service by now. Slurm 22.05 keeps no note of it, and its sacct refuses the field."""
+        with suppress(Unreachable):
+            answer = self._client.run("scontrol", *on_cluster(handle.cluster), "show", "job", handle.id, timeout=10)
+            if found := re.search(r"^ *JobState=NODE_FAIL .*? FailedNode=(\S+)", answer.out, re.M):
+                return found[1]
+            if in_accounts and answer.status:
+                return next(iter(self._client.output(*_sacct_words(handle, "FailedNode"), timeout=10).split()), "")
+        return ""
 
     def _node_rows(self, nodes: Collection[str], columns: str, cluster: str | None) -> str:
         options = ("-h", "-a", "-N", f"--nodes={','.join(nodes)}", "-o", columns, *on_cluster(cluster))
@@ -203,3 +212,9 @@ class Slurm:
         if parse.is_unreachable(answer.err):
             raise Unreachable(answer.words)
         return answer.status != 0 and parse.is_vague_policy_error(answer.words)
+
+
+def _sacct_words(handle: Handle, fields: str) -> list[str]:
+    # Without a start time, a job id that was used before would match too.
+    options = ("--noheader", "--parsable2", f"--format={fields}", "--starttime=now-14days")
+    return ["sacct", *options, *on_cluster(handle.cluster), f"--jobs={handle.id}"]
