@@ -130,7 +130,7 @@ def _warn_of_an_account_without_a_shell() -> None:
         account = pwd.getpwuid(os.getuid())
         if Path(account.pw_shell).name in ("nologin", "false"):
             click.echo(
-                f"Warning: the login shell of {account.pw_name} is {account.pw_shell}. Slurm will hold this entry, with"
+                f"Warning: the login shell of {account.pw_name} is {account.pw_shell}. Slurm may hold this entry, with"
                 " `user env retrieval failed`. Give the account a real shell, or use --for cron.",
                 err=True,
             )

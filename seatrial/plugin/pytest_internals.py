@@ -59,7 +59,8 @@ def only_whole_lines(config: pytest.Config) -> Iterator[None]:
         yield
     finally:
         writer._file = stream
-        writer.write_raw(lines.rest)
+        # The writer has counted these characters already.
+        stream.write(lines.rest)
 
 
 class _WholeLines:

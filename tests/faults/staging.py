@@ -51,6 +51,11 @@ def sweepable(admin, stack, **settings):
     return admin.site({"stacks": stacks, "sweep": {"pairs": False} | settings.pop("sweep", {}), **settings})
 
 
+def cause_of_too_many_nodes(lab):
+    """Slurm 24.11 refuses a job that is wider than its partition. The others leave it in the queue."""
+    return "submit-rejected" if lab.release == "24.11" else "never-started"
+
+
 def wrap(admin, program, body):
     """Put a site's own wrapper before a Slurm command. `$real` is the command itself."""
     path = admin.write(f"bin/{program}", f"#!/bin/bash\nreal={shutil.which(program)}\n{body}\n")

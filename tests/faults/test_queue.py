@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.faults.staging import Gate, scripts, verdicts, wrap
+from tests.faults.staging import Gate, cause_of_too_many_nodes, scripts, verdicts, wrap
 
 
 def test_a_refused_job_is_an_error_in_sbatchs_own_words(lab_admin):
@@ -28,8 +28,9 @@ def test_a_refused_job_is_an_error_in_sbatchs_own_words(lab_admin):
 def test_a_job_that_can_never_start_is_cancelled_with_the_reason(lab_admin):
     runs = {"wide": {"run": "true", "nodes": 5}, "long": {"run": "true", "sbatch": {"time": "2:00:00"}}}
     run = lab_admin.pytest(scripts(lab_admin, runs)).expect(1)
-    assert verdicts(run) == {"wide": "never-started", "long": "never-started"}
-    assert "5 nodes and partition cpu gives at most 4" in run.case("wide").message
+    assert verdicts(run) == {"wide": cause_of_too_many_nodes(lab_admin.lab), "long": "never-started"}
+    reason = "gives at most 4" if run.case("wide").cause == "never-started" else "configuration is not available"
+    assert reason in run.case("wide").message
     assert "PartitionTimeLimit" in run.case("long").message
     assert lab_admin.lab.queue() == []
 

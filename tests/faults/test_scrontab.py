@@ -25,6 +25,7 @@ def install_for_every_minute(admin, table):
 
 @pytest.mark.parametrize("folder", ["with a space", pytest.param("100%", marks=pytest.mark.long)])
 def test_the_entry_runs_the_suite_as_a_job_with_its_options(cron_admin, folder):
+    cron_admin.folder.chmod(0o755)
     lab, cron_admin.folder = cron_admin.lab, cron_admin.folder / folder
     cron_admin.folder.mkdir()
     give_home(cron_admin).env["XDG_STATE_HOME"] = cron_admin.folder / "state"
@@ -39,11 +40,11 @@ def test_the_entry_runs_the_suite_as_a_job_with_its_options(cron_admin, folder):
     assert assert_it_ran(cron_admin).properties["nodes"] == "n[1-2]"
 
 
-def test_an_account_without_a_shell_is_warned(cron_admin, long):
+def test_an_account_without_a_shell_is_warned(cron_admin):
     lab, accounts = cron_admin.lab, cron_admin.lab.folder / "etc/passwd"
     accounts.write_text(accounts.read_text().replace(f"{USER}:/bin/bash", f"{USER}:/usr/sbin/nologin"))
     table = printed_on_the_cluster(cron_admin, "--for=scrontab")
-    assert f"the login shell of {USER} is /usr/sbin/nologin. Slurm will hold this entry" in table.stderr
-    if long:
+    assert f"the login shell of {USER} is /usr/sbin/nologin. Slurm may hold this entry" in table.stderr
+    if lab.release == "26.05":
         install_for_every_minute(cron_admin, table.stdout)
         wait_for(lambda: "env retrieval failed" in lab.queue()[0].reason.replace("_", " "), "the hold", 200, 2)

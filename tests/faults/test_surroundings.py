@@ -30,10 +30,10 @@ def test_slurms_variables_have_no_effect_but_for_the_account(lab_admin, lab):
     runs = {
         "default": 'test "$SLURM_JOB_ACCOUNT $SEATRIAL_WORLD" = "proj 1"',
         "own": {"run": "test $SLURM_JOB_ACCOUNT = root", "sbatch": {"account": "root"}},
-        "wide": {"run": "true", "nodes": 5},
+        "long": {"run": "true", "sbatch": {"time": 90}},
     }
     run = lab_admin.pytest(scripts(lab_admin, runs), env=STEERING | {"SBATCH_ACCOUNT": "proj"}).expect(1)
-    assert verdicts(run) == {"default": "passed", "own": "passed", "wide": "never-started"}
+    assert verdicts(run) == {"default": "passed", "own": "passed", "long": "never-started"}
     assert (len(lab_admin.lab.history()), lab_admin.lab.queue()) == (3, [])
 
 
