@@ -26,6 +26,7 @@ class Cause(str, Enum):
     GPU_FAULT = "gpu-fault"
     GPU_OUT_OF_MEMORY = "gpu-out-of-memory"
     HOST_OUT_OF_MEMORY = "host-out-of-memory"
+    RESOURCE_LIMIT = "resource-limit"
     HOROVOD_BUILD = "horovod-build"
     KERAS_MISMATCH = "keras-mismatch"
     MPI_LAUNCH = "mpi-launch"

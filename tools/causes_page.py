@@ -18,11 +18,14 @@ def sections() -> Iterator[str]:
         for cause, entry in catalogue().entries.items():
             if cause.is_error is errors:
                 yield f"### `{cause}`"
-                yield _wrapped(f"{entry.means} {entry.advice}")
+                yield _wrapped(f"{entry.means} {entry.advice} {entry.in_a_check}")
                 shown = [s for s in entry.signatures if s.says and s.strength is not Strength.CLUE]
                 advice = {s.title: s.advice for s in shown}
                 if any(advice.values()) or len(advice) > 1:
                     yield "\n".join(_wrapped(f"- *{says}*. {text}", "  ") for says, text in advice.items())
+                if entry.tools:
+                    yield "Where one of these tools printed the message, the advice is for that tool:"
+                    yield "\n".join(_wrapped(f"- **{tool.name}:** {tool.advice}", "  ") for tool in entry.tools)
 
 
 def _wrapped(text: str, indent: str = "") -> str:

@@ -52,7 +52,7 @@ def _as_json(verdict: LogVerdict) -> str:
         {
             "cause": finding and finding.cause,
             "evidence": finding.evidence if finding else [],
-            "advice": (finding.advice or advice_for(finding.cause)) if finding else "",
+            "advice": (finding.advice or advice_for(finding.cause, own_job=False)) if finding else "",
             "nccl": verdict.nccl and asdict(verdict.nccl),
         }
     )
@@ -61,7 +61,7 @@ def _as_json(verdict: LogVerdict) -> str:
 def _as_text(verdict: LogVerdict) -> str:
     parts = ["The log shows no failure."]
     if finding := verdict.finding:
-        advice = finding.advice or advice_for(finding.cause)
+        advice = finding.advice or advice_for(finding.cause, own_job=False)
         parts = [
             f"[{finding.cause}] {finding.summary}",
             textwrap.indent("\n".join(finding.evidence), "    "),

@@ -9,8 +9,9 @@ from functools import cached_property
 
 from seatrial.causes import Cause, Finding
 from seatrial.diagnosis.endings import outside_ending, state_evidence
-from seatrial.diagnosis.log_analysis import ABOUT_GPUS, LogAnalysis, bare, read_log
+from seatrial.diagnosis.log_analysis import LogAnalysis, read_log
 from seatrial.diagnosis.log_search import clip
+from seatrial.diagnosis.matches import ABOUT_GPUS, bare
 from seatrial.diagnosis.signatures import Strength
 from seatrial.diagnosis.silent_faults import misplaced_ranks, rank_name, rank_without_gpu
 from seatrial.diagnosis.stages import stage_finding

@@ -83,7 +83,8 @@ def _first_error(log: Path, where: str, signatures: Sequence[SiteSignature]) -> 
 
 def _error_of(command: _FailedCommand, signatures: Sequence[SiteSignature]) -> Finding | None:
     # Imported late: a healthy job is judged without the signatures.
-    from seatrial.diagnosis.log_analysis import LogAnalysis, bare, read_log
+    from seatrial.diagnosis.log_analysis import LogAnalysis, read_log
+    from seatrial.diagnosis.matches import bare
 
     if command.kind == "command" and command.status == 1 and not command.is_piped and QUESTION.match(command.text):
         return None

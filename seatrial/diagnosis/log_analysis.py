@@ -5,47 +5,33 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seatrial.causes import Cause, Finding
-from seatrial.diagnosis.log_search import PatternHit, clip, is_harmless, scan
+from seatrial.diagnosis.line_levels import error_start
+from seatrial.diagnosis.log_search import LogScan, clip, is_harmless, scan
+from seatrial.diagnosis.matches import ABOUT_GPUS, SignatureMatch, bare, weaken_outlived
 from seatrial.diagnosis.signatures import Signature, Strength, catalogue, from_site
 from seatrial.jobs.rank_output import parse_rank
 from seatrial.site.model import SiteSignature
 
-_PREFIX = re.compile(
-    r"\s*(\d+: |\[\d+(,\d+)?\]<std\w+>:|\[rank\d+\]:|\[?\d{4}-\d\d-\d\d[ T][\d:.,]+[\]:]?( [IWEF] \S+\])?"
-    r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\]|(slurmstepd\S*|srun|sbatch|salloc): (error|fatal):|(\w+\.)+(?=\w+Error\b))"
-)
 _ERROR_LINE = re.compile(
     r"error\b|exception\b|fatal|fail|abort|denied|not found|no such|cannot|can't|unable to|could not|couldn't|killed",
     re.IGNORECASE,
 )
 _NOT_AN_ERROR = re.compile(
-    r"^\s+(File|at|raise|return)\b|(?i:warn|\binfo\b|debug|ignor|retry|non.?fatal)|(^|\s)[IW]\d*\s"
+    r"^\s+(File|at|raise|return|except)\b|(?i:warn|\binfo\b|debug|ignor|retry|non.?fatal)|(^|\s)[IW]\d*\s"
+    r"|\bframe #\d|Exception raised from "
 )
+_ERRORS_OF_HEALTHY_JOBS = re.compile(
+    r"(?<![\w\[])E(\d{4} [\d:.]+ +\d+)? \S+\.(cc|h|cu):\d+\]|\b(slurmstepd|sbatch|salloc|wandb)\b|\wError: "
+)
+"""TensorFlow, XLA and these tools log errors in many healthy jobs. Their failures, and exceptions, have signatures."""
+_FATAL_LEVEL = re.compile(r"(^|: |\[)F(\d{3,4} [\d:.]+( +\d+)?)? \S+\.(cc|cpp|h|py):\d+\]")
+"""glog ends the program after such a line."""
+_LAST_LINES = 5
 _ERROR_RECORD = re.compile(rb'^@seatrial (.*"kind": "error".*)', re.MULTILINE)
-ABOUT_GPUS = re.compile(r"gpu|nvidia|cuda|dnn|blas|device|nccl|rocm", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class SignatureMatch:
-    signature: Signature
-    hit: PatternHit
-
-    @property
-    def cause(self) -> Cause:
-        return self.signature.cause
-
-    @property
-    def strength(self) -> Strength:
-        return self.signature.strength
-
-    def finding(self, *more: str) -> Finding:
-        message = clip(bare(" ".join(self.hit.lines)), 200)
-        summary = self.signature.summary(self.hit.fields, message)
-        return Finding(self.cause, summary, tuple(dict.fromkeys((*self.hit.lines, *more))), self.signature.advice)
 
 
 @dataclass(frozen=True)
@@ -53,12 +39,13 @@ class LogAnalysis:
     matches: tuple[SignatureMatch, ...] = ()
     """Strongest first, and then in the log's order."""
     tail: tuple[str, ...] = ()
+    warnings: frozenset[str] = frozenset()
+    """The lines of the tail that are warnings."""
 
     def __add__(self, later: LogAnalysis) -> LogAnalysis:
         """Join the analyses of two logs. Between matches of equal strength, this one's wins."""
-        return LogAnalysis(
-            tuple(sorted(self.matches + later.matches, key=lambda s: s.strength)), self.tail or later.tail
-        )
+        matches = tuple(sorted(self.matches + later.matches, key=lambda s: s.strength))
+        return replace(self if self.tail else later, matches=matches)
 
     def root(self, weakest: Strength = Strength.ECHO) -> Finding | None:
         """Find the root cause: the strongest match, or the one that explains it."""
@@ -89,12 +76,13 @@ class LogAnalysis:
 
     def error_lines(self) -> list[str]:
         """List the last lines that read like an error, and are not known to be harmless."""
-        notices = [s for s in self.matches if s.strength in (Strength.WARNING, Strength.CLUE)]
+        notices = [s for s in self.matches if s.strength >= Strength.WARNING]
         survived = [*catalogue().harmless, *catalogue().notices, *(p for s in notices for p in s.signature.match)]
         return [
             line[0]
             for line in re.finditer(".+", "\n".join(self.tail))
             if _ERROR_LINE.search(line[0])
+            and line[0] not in self.warnings
             and not _NOT_AN_ERROR.search(line[0])
             and not is_harmless(line.string, *line.span(), survived)
         ]
@@ -111,7 +99,17 @@ class LogAnalysis:
         if len(lines) != 1:
             return None
         ((cause, line),) = lines.items()
-        return Finding(cause, f"going only by what the error is about: {clip(bare(line), 200)}", (line,))
+        summary = f"going only by what the error is about: {clip(bare(line), 200)}"
+        return Finding(cause, summary, (line,), catalogue().entries[cause].advice_on([line]))
+
+    def closing_error(self) -> Finding | None:
+        """Find a line near the log's end that is marked as an error, whatever its words."""
+        last = self.tail[-_LAST_LINES:]
+        for line in (*filter(_FATAL_LEVEL.search, self.tail), *self.error_lines()):
+            is_marked = line in last and error_start(line) is not None and not _ERRORS_OF_HEALTHY_JOBS.search(line)
+            if is_marked or _FATAL_LEVEL.search(line):
+                return Finding(Cause.UNKNOWN, clip(bare(line), 200), (line,))
+        return None
 
     def since_progress(self) -> LogAnalysis:
         """Leave out the survivable messages after which the program went on working."""
@@ -128,29 +126,49 @@ class LogAnalysis:
         if any(crash.hit.lines[-1] not in map(str.strip, rest) for crash in crashes):
             return self
         again = {match.signature for match in read_log(["\n".join(rest).encode()]).matches}
-        return LogAnalysis(tuple(s for s in self.matches if not s.signature.survivable or s.signature in again), rest)
+        return replace(
+            self, matches=tuple(s for s in self.matches if not s.survivable or s.signature in again), tail=rest
+        )
 
     @property
     def last_error(self) -> str:
         """Give the last line that reads like an error, or else the last line."""
         errors = [line for line in self.tail if _ERROR_LINE.search(line) and not line.startswith(" ")]
+        errors = [line for line in errors if line not in self.warnings] or errors
         return clip(bare((errors or self.tail or [""])[-1]), 200)
 
 
 def read_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = ()) -> LogAnalysis:
     signatures = [*map(from_site, site), *catalogue().signatures]
-    found = scan(blocks, (p for s in signatures for p in (*s.match, *s.given, *s.unless)), catalogue().harmless)
+    found = _scan(blocks, signatures)
+    matches = _matches(found, signatures)
+    if exceptions := [found.hits[pattern] for pattern in catalogue().exceptions if pattern in found.hits]:
+        first = min(exceptions, key=lambda hit: hit.position)
+        bundled = catalogue().signatures
+        its_own = _matches(_scan([first.lines[0].encode()], bundled), bundled)
+        worked_at = min((found.hits[p].position for p in catalogue().progress if p in found.hits), default=math.inf)
+        matches = weaken_outlived(matches, first, its_own, worked_at)
+    # Once the scheduler has begun to end a job, its ranks complain of all sorts of things.
+    end = min((s.hit.position for s in matches if s.strength is Strength.ENDING), default=math.inf)
+    matches = [s for s in matches if s.hit.position <= end or s.strength is not Strength.ERROR]
+    matches.sort(key=lambda s: (s.strength, s.hit.position, s.cause is Cause.UNKNOWN, not s.signature.says))
+    return LogAnalysis(tuple(matches), found.tail, found.warnings)
+
+
+def _scan(blocks: Iterable[bytes], signatures: Sequence[Signature]) -> LogScan:
+    patterns = [pattern for s in signatures for pattern in (*s.match, *s.given, *s.unless)]
+    return scan(blocks, (*patterns, *catalogue().exceptions, *catalogue().progress), catalogue().harmless)
+
+
+def _matches(found: LogScan, signatures: Sequence[Signature]) -> list[SignatureMatch]:
     matches = []
     for signature in signatures:
         hits = [found.hits[pattern] for pattern in signature.match if pattern in found.hits]
         given = not signature.given or any(pattern in found.hits for pattern in signature.given)
         if hits and given and not any(pattern in found.hits for pattern in signature.unless):
-            matches.append(SignatureMatch(signature, min(hits, key=lambda hit: (-len(hit.fields), hit.position))))
-    # Once the scheduler has begun to end a job, its ranks complain of all sorts of things.
-    end = min((s.hit.position for s in matches if s.strength is Strength.ENDING), default=math.inf)
-    matches = [s for s in matches if s.hit.position <= end or s.strength is not Strength.ERROR]
-    matches.sort(key=lambda match: (match.strength, match.hit.position, match.cause is Cause.UNKNOWN))
-    return LogAnalysis(tuple(matches), found.tail)
+            best = min(hits, key=lambda hit: (-len(hit.fields), hit.position))
+            matches.append(SignatureMatch(signature, best, signature.strength))
+    return matches
 
 
 def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *, gpus: bool = False) -> Finding | None:
@@ -167,10 +185,11 @@ def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *,
         root = warned.root(Strength.WARNING) or (analysis.why_no_gpu() if gpus else None) or root
     if root is None or root.cause is Cause.UNKNOWN:
         root = analysis.subject() or root
-    if root is None and any(match.cause is Cause.UNKNOWN for match in analysis.matches):
-        root = Finding(Cause.UNKNOWN, analysis.last_error)
+    if root is None and (sign := next((s for s in analysis.matches if s.cause is Cause.UNKNOWN), None)):
+        root = Finding(Cause.UNKNOWN, analysis.last_error, sign.hit.lines)
+    root = root or analysis.closing_error()
     if root is not None and root.cause is Cause.UNKNOWN:
-        return Finding(root.cause, root.summary, tuple(dict.fromkeys((*root.evidence, *analysis.tail[-8:]))))
+        return replace(root, evidence=tuple(dict.fromkeys((*root.evidence, *analysis.tail[-8:]))))
     return root
 
 
@@ -180,10 +199,3 @@ def _noting_errors(blocks: Iterable[bytes], records: list[str]) -> Iterator[byte
         if b'"kind": "error"' in block and not records:
             records += (record.decode("utf-8", "replace") for record in _ERROR_RECORD.findall(block)[:10])
         yield block
-
-
-def bare(line: str) -> str:
-    """Strip the rank labels, time stamps and source positions that stand before a message."""
-    while match := _PREFIX.match(line):
-        line = line[match.end() :]
-    return " ".join(line.split())

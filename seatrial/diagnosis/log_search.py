@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from seatrial.criteria import warn
+from seatrial.diagnosis.line_levels import CAUGHT, error_start, is_warning, with_caught_marked
 from seatrial.diagnosis.patterns import SHORTEST_WORD, Pattern
 from seatrial.logs import printable
 from seatrial.site_patterns import TOO_SLOW, Match, seconds_for
@@ -27,16 +28,6 @@ _STRIDE = 8 * REACH
 _NOT_TEXT = re.compile(rb"\x1b\[[0-?]{0,64}[@-~]")
 _PASTED_SPACE = "\N{NO-BREAK SPACE}".encode()
 _RECORD = re.compile(rb"\n@seatrial(?:-job)? [^\n]*")
-# What srun, mpirun, horovodrun, torchrun and Ray put before each line of a process.
-_LABEL = rb"( {0,4}\d{1,6}: |\[[\w,]{1,20}\](?:<std\w{3}>:|: )|\(\w{1,40} pid=[^)\n]{1,40}\) |)"
-# Python prints these for a failing destructor, exit handler, finalizer, log handler or .pth file, and goes on.
-# Every line must have the first one's label, so that another rank's error is not taken for its end.
-_IGNORED_EXCEPTION = re.compile(
-    rb"\n" + _LABEL + rb"(?:(?:Exception ignored |Error in atexit\.|--- Logging error ).{0,400}\n\1"
-    rb"(?:Traceback .{0,40}\n\1(?:  .{0,400}\n\1){0,100}\S|\w{1,60}Error: ).{0,400}"
-    rb"|Traceback .{0,40}\n\1  .{0,400} in (?:_run_finalizers|_exitfunc)\n\1(?:  .{0,400}\n\1){0,100}\S.{0,400}"
-    rb"|Error processing line \d{1,9} of .{0,400}\n\1(?:(?:  .{0,400})?\n\1){0,100}Remainder of file ignored)"
-)
 _ONLY_LETTERS = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for byte in range(256))
 
 
@@ -46,6 +37,7 @@ class PatternHit:
     """Of the start of its line: good only for ordering the hits of one log."""
     lines: tuple[str, ...]
     fields: Mapping[str, str]
+    in_warning: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +45,8 @@ class LogScan:
     hits: Mapping[Pattern, PatternHit]
     tail: tuple[str, ...]
     """The last lines that are not records."""
+    warnings: frozenset[str] = frozenset()
+    """Those of them that are warnings."""
 
 
 def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequence[Pattern] = ()) -> LogScan:
@@ -63,12 +57,22 @@ def scan(blocks: Iterable[bytes], patterns: Iterable[Pattern], harmless: Sequenc
         # A message may lie across the join of two blocks, so what is near the join is judged with the second.
         kept = _from_line_start(text[-4 * REACH :]) if len(text) > 4 * REACH else text
         offset += len(text) - len(kept)
-        text = _IGNORED_EXCEPTION.sub(b"\n", b"\n" + kept + _without_records(block))[1:]
+        text = with_caught_marked(kept + _without_records(block))
         for pattern, hit in _search(text, offset, wanted - hits.keys(), harmless):
             if not following or hit.position < offset + len(text) - REACH:
                 hits[pattern] = hit
-    last = printable(text[-8 * REACH :].decode("utf-8", "replace")).split("\n")
-    return LogScan(hits, tuple(clip(line.rstrip()) for line in last if line.strip())[-40:])
+    last = [line for line in text[-8 * REACH :].decode("utf-8", "replace").split("\n") if _in_tail(line)][-40:]
+    return LogScan(hits, tuple(map(_in_tail, last)), frozenset(_in_tail(line) for line in last if is_warning(line)))
+
+
+def _in_tail(line: str) -> str:
+    """Shorten a line, but keep an error at its end: a progress bar leaves its line open for whatever comes next."""
+    start = (error_start(line) or 0) if len(line) > WIDTH else 0
+    return clip(printable(line[_shown_from(0, start) :].replace(CAUGHT, "")).rstrip())
+
+
+def _shown_from(line_start: int, message_start: int) -> int:
+    return line_start if message_start - line_start < WIDTH * 3 // 4 else message_start - WIDTH // 4
 
 
 def clip(line: str, width: int = WIDTH) -> str:
@@ -145,6 +149,8 @@ def _first_near(
         if _may_match(pattern, lower[start:end]):
             # Latin-1 keeps one character a byte, and so positions comparable.
             for match in pattern.regex.finditer(text[start:end].decode("latin-1")):
+                if pattern.not_in_warnings and _in_warning(match):
+                    continue
                 if not is_harmless(match.string, *_line_bounds(match), (*pattern.not_in, *harmless)):
                     return _hit(match, offset + start, "latin-1")
         at = lower.find(anchor, last + 1)
@@ -154,6 +160,12 @@ def _first_near(
 def _line_bounds(match: Match) -> tuple[int, int]:
     end = match.string.find("\n", max(match.start(), match.end() - 1))
     return match.string.rfind("\n", 0, match.start()) + 1, len(match.string) if end < 0 else end
+
+
+def _in_warning(match: Match) -> bool:
+    """Judge by the message's last line, up to the message's end: what follows may be another process's."""
+    line_start = match.string.rfind("\n", 0, max(match.start(), match.end() - 1)) + 1
+    return is_warning(match.string[max(line_start, match.end() - REACH) : match.end()])
 
 
 def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) -> bool:
@@ -171,11 +183,12 @@ def is_harmless(text: str, start: int, end: int, harmless: Sequence[Pattern]) ->
 
 def _hit(match: Match, offset: int, encoding: str = "utf-8") -> PatternHit:
     def shown(text: str) -> str:
-        return printable(text.encode(encoding).decode("utf-8", "replace")).strip()
+        return printable(text.replace(CAUGHT, "").encode(encoding).decode("utf-8", "replace")).strip()
 
     start, end = _line_bounds(match)
-    first = start if match.start() - start < WIDTH * 3 // 4 else match.start() - WIDTH // 4
+    first = _shown_from(start, match.start())
     lines = [clip(shown(line)) for line in match.string[first:end].split("\n") if line.strip()]
     fields = {name: clip(" ".join(shown(value).split()), 200) for name, value in match.groupdict().items() if value}
     fields = {name: value.rstrip(".") or value for name, value in fields.items()}
-    return PatternHit(offset + start, tuple(lines if len(lines) <= 6 else [*lines[:3], *lines[-3:]]), fields)
+    kept = lines if len(lines) <= 6 else [*lines[:3], *lines[-3:]]
+    return PatternHit(offset + start, tuple(kept), fields, _in_warning(match))

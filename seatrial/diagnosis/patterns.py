@@ -25,6 +25,7 @@ class Pattern:
     """A site's own: a Python regular expression, taken as it is and tried on every line."""
     not_in: tuple[Pattern, ...] = field(default=(), hash=False)
     """It does not count in a line that one of these matches."""
+    not_in_warnings: bool = False
 
     @cached_property
     def as_written(self) -> SitePattern:

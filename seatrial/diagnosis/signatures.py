@@ -1,9 +1,9 @@
-"""Loading signatures.yaml into objects. The head of that file explains its keys."""
+"""Loading signatures.yaml and noise.yaml into objects. The head of each file explains its keys."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -57,6 +57,13 @@ class Signature:
 
 
 @dataclass(frozen=True)
+class ToolAdvice:
+    name: str
+    seen: Pattern
+    advice: str
+
+
+@dataclass(frozen=True)
 class CauseEntry:
     """All that is known of one cause."""
 
@@ -65,6 +72,14 @@ class CauseEntry:
     explained_by: tuple[Cause, ...]
     signatures: tuple[Signature, ...]
     about: tuple[Pattern, ...]
+    in_a_check: str
+    """More advice, which speaks of the site file."""
+    tools: tuple[ToolAdvice, ...]
+
+    def advice_on(self, lines: Sequence[str]) -> str:
+        """Give the advice for the tool that printed these lines, if there is any."""
+        text = "\n".join(lines)
+        return next((tool.advice for tool in self.tools if tool.seen.regex.search(text)), "")
 
 
 @dataclass(frozen=True)
@@ -73,6 +88,7 @@ class SignatureCatalogue:
     harmless: tuple[Pattern, ...]
     notices: tuple[Pattern, ...]
     progress: tuple[Pattern, ...]
+    exceptions: tuple[Pattern, ...]
 
     @property
     def signatures(self) -> list[Signature]:
@@ -81,13 +97,18 @@ class SignatureCatalogue:
 
 @cache
 def catalogue() -> SignatureCatalogue:
+    data, noise = _read("signatures.yaml"), _read("noise.yaml")
+    notices = _patterns(noise["notices"])
+    entries = {Cause(name): _entry(Cause(name), notices, **entry) for name, entry in data["causes"].items()}
+    exceptions = _patterns(data["exceptions"], notices, not_in_warnings=True)
+    return SignatureCatalogue(entries, _patterns(noise["harmless"]), notices, _patterns(noise["progress"]), exceptions)
+
+
+def _read(name: str) -> Any:
     import yaml
 
-    text = Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8")
-    data = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    notices = _patterns(data["notices"])
-    entries = {Cause(name): _entry(Cause(name), notices, **entry) for name, entry in data["causes"].items()}
-    return SignatureCatalogue(entries, _patterns(data["harmless"]), notices, _patterns(data["progress"]))
+    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 @cache
@@ -104,6 +125,8 @@ def _entry(
     explained_by: str = "",
     signatures: Any = (),
     about: str = "",
+    in_a_check: str = "",
+    tools: Any = (),
 ) -> CauseEntry:
     roots = tuple(Cause(name) for name in explained_by.split())
     return CauseEntry(
@@ -112,6 +135,8 @@ def _entry(
         roots,
         tuple(_signature(cause, notices, **signature) for signature in signatures),
         _patterns(about),
+        in_a_check,
+        tuple(ToolAdvice(tool["name"], Pattern(tool["seen"]), tool["advice"]) for tool in tools),
     )
 
 
@@ -126,11 +151,11 @@ def _signature(
     advice: str = "",
     survivable: bool = False,
 ) -> Signature:
-    patterns = _patterns(match, notices if survivable else ())
-    return Signature(
-        cause, says, patterns, Strength[strength.upper()], _patterns(given), _patterns(unless), advice, survivable
-    )
+    level = Strength[strength.upper()]
+    not_in_warnings = cause is Cause.UNKNOWN or (survivable and level < Strength.WARNING)
+    patterns = _patterns(match, notices if survivable else (), not_in_warnings=not_in_warnings)
+    return Signature(cause, says, patterns, level, _patterns(given), _patterns(unless), advice, survivable)
 
 
-def _patterns(lines: str, not_in: tuple[Pattern, ...] = ()) -> tuple[Pattern, ...]:
-    return tuple(Pattern(line, not_in=not_in) for line in lines.splitlines() if line)
+def _patterns(lines: str, not_in: tuple[Pattern, ...] = (), *, not_in_warnings: bool = False) -> tuple[Pattern, ...]:
+    return tuple(Pattern(line, not_in=not_in, not_in_warnings=not_in_warnings) for line in lines.splitlines() if line)

@@ -6,7 +6,8 @@
 #   match     patterns, one a line; any will do.
 #   given     one of these must also be somewhere in the log.
 #   unless    none of these may be anywhere in the log.
-#   survivable  true for words that healthy runs print too: see `notices` and `progress`.
+#   survivable  true for words that healthy runs print too. They do not count in a warning, nor in one of the `notices`
+#             of noise.yaml, and later progress or a later exception can outweigh them.
 #   advice    in place of the cause's own.
 #   strength  the strongest signature in a log wins, and among equals the earliest:
 #               decisive  explains whatever else went wrong
@@ -16,6 +17,8 @@
 #               echo      what ranks say when another has gone; loses to any earlier error, even an unknown one
 #               warning   the program goes on; in a job it counts only where it explains a missing GPU
 #               clue      normal on a CPU node; never counts without a GPU having been expected
+# A cause's `advice` must fit any job. `in_a_check` is added for a job of Seatrial's own, and may speak of the site file.
+# `tools` has advice that takes the place of any other if the message matches that tool's `seen`.
 # `explained_by` lists the causes that are the root of this one when the log shows both.
 # `about` has subjects that belong to this cause alone. `seatrial diagnose` looks for them in a log's last error lines
 # when no signature fits. A check's verdict never rests on them.
@@ -30,145 +33,22 @@
 # It needs a word of three letters or more outside all brackets, or in each branch of a group: logs are searched for
 # that first.
 
-# Lines that look like errors and are not. No signature matches in them. A pattern with \n covers the lines it runs into.
-harmless: |
-  Unable to register cu\w+
-  Unable to register \w+ factory
-  Attempting to register factory for plugin
-  computation placer already registered
-  TF-TRT Warning
-  dynamic library 'libnvinfer
-  Unable to create TMPDIR
-  Setting TMPDIR to /tmp
-  couldn't chdir to .*going to /tmp instead
-  'MessageFactory' object has no attribute 'GetPrototype'
-  NCCL INFO .*(plugin|libnccl-|librccl-|libibverbs|libmlx5|retrying|Could not find)
-  temporarily unable to accept job, sleeping and retrying
-  could not open file to read NUMA node
-  from LD_PRELOAD cannot be preloaded
-  mca\W?.?base\W{0,2}.?component_\w+: .*ignored
-  no version information available
-  The caller indicates that this is not
-  Allocator \S+ ran out of memory trying to allocate \S+( with freed_by_count\S+)?(\x20|\x20?\n)The caller indicates
-  Local rendezvous is aborting with status: (OUT_OF_RANGE|CANCELLED)
-  StartAbort Out.of.range
-  Executor start aborting \(this does not indicate an error
-  Failed to load image Python extension
-  Can't initialize NVML
-  pynvml.*(deprecated|not installed|No module)
-  Warning\b.*pynvml
-  Skipping mount
-  can't cd to
-  spank: .*Plugin file not found
-  UCX ERROR inotify_add_watch
-  UserWarning: CUDA initialization: Found no NVIDIA driver
-  No module named .*(falling back|optional|disabled|skipping|ignor)
-  PCIe Bus Error: severity=Corrected
-  NCCL WARN .*(Failed to open libibverbs|falling back|Got async event\s*: (client rereg|GID table|port active))
-  All attempts to get a Google authentication bearer token failed
-  PMIX ERROR: \S+ in file \S*(gds_ds\d+_lock|dstore_(base|segment)|gds_base_fns|gds_shmem)
-  srun: error: (ioctl\(TIOCGWINSZ|Not using a pseudo-terminal|WARNING:)
-  Start cannot spawn child process
-  NET/OFI (Only EFA provider is supported|Failed to query|Unable to find .*topology)
-  libtensorflow_io\w*\.so
-  mkdir -p failed for path .*matplotlib
-  libibverbs: Warning
-  OSC UCX component priority set inside component query failed
-  librdmacm: (Warning|Fatal)
-  \d+ more process(es)? ha(s|ve) sent help message help-mpi-(btl|common|mtl)
-  Set MCA parameter \S+ to 0 to see all
-  Location:\s+\S*hwloc
-  Error message:\s+failed to bind memory
-  was unable to find any relevant network interfaces
-  slurmstepd\S*: error: .*(cgroup_instantiate|unable to (instanciate|add task|remove|create cgroup)|_cgroup_procs_check|_is_a_lwp|acct_gather|Failed to send MESSAGE_TASK_EXIT)
-  srun: error: eio_handle_mainloop
-  Unable to initialize backend '(tpu|tpu_driver|plugin)
-  Unable to initialize backend 'rocm': (module|NOT_FOUND)
-  libcupti\.so
-  CUPTI_ERROR_INSUFFICIENT_PRIVILEGES
-  CUPTI could not be loaded
-  Error occurred when finalizing GeneratorDataset
-  Plan failed with a cudnnException
-  XLA is disabling parallel compilation
-  oneDNN supports \w+ only on platforms
-  Delay kernel timed out
-  pip's dependency resolver does not currently
-  Cause: module 'gast'
-  Protobuf gencode version \S+ is (exactly one major version )?older
-  (?=(?-i:WARNING))WARNING:(absl|tensorflow):.*\b(deprecated|legacy|runs slowly)\b
-  (Deprecation|Future)Warning:
-  Could not chdir to home
-  Error changing the container working directory
-  The client socket has failed to connect to \[\S+ \(errno: (97|99)
-  The (client|server) socket cannot be initialized
-  network addresses of \S+ \d+\) cannot be retrieved \(gai error: -[259]
-  hostname of the client socket cannot be retrieved
-  Using the loopback address as fallback
-  (?=(?-i:WARNING))WARNING: Unload of (super-)?sticky module
-  (?=(?-i:INFO))INFO: .*(not found, will not be able|underlay of)
-  Remapping Failure Occurred\s*: No
-  ignoring ENOTSUP on setxattr
-  Failed to (import|load) .*(optional|falling back)
-  CUDA-aware support is disabled(.*\n.*cannot open shared object file){0,6}
-  Failed to download \(trying next\):(\n.)?
-  \bUCX (WARN|DIAG|INFO)\b
-  init_one_device\] error obtaining device attributes
-  WARNING: Retrying \(Retry\(total=[1-9]
-  so we will re-download the data
-  _pmi_alps_get_apid:
-  _pmi_init:_pmi_alps_init returned
-  Error while loading conda entry point
-  NCCL WARN NET/OFI .*(Could not find (real path|\w+ symbol)|Error opening file: /sys)
-  NCCL WARN NET/IB\s*: .*Got (non-fatal async|async (event|error)\s*: (communication est|LID change|P_Key|SM change))
-  \bslurmstepd\S*: error: .*(/sys/fs/cgroup|task_p_post_term|\bcgroup_\w+:|_remove_\w+:|(get|read).*energy|Cannot write to \S*oom_)
-  OpenFabrics device
-  (?=(?-i:INFO))INFO:\s+(Cleanup error|.*(squashfuse|gocryptfs|fuse-overlayfs|fakeroot))
-  OpenBLAS WARNING
-  Cause: .*\nTo silence this warning
-  ERROR: \S+ cannot be loaded due to a conflict\.\n\s*HINT: Conflict with (\S+) is set in \S+ Loading \1 Loading requirement:
-  (apptainer|singularity): (command )?not found\n(singularity|apptainer)\S* version \d
-  Failed to initialize NumPy: No module named 'numpy'
-  (\b|squared|absolute|percentage)Error: -?\d+\.\d+(e[-+]?\d+)?%?[\x20\t]*$
-  \b(test|train|training|validation) Error:[\x20\t]*$
-  \b(ECC|NVLink|double.bit|uncorrected|uncontained) errors?\s*[:=]\s*(0|N/A)[\x20\t]*$
-  \b(installed|installing|registered|registering) (\w+ )?handlers? for .*SIGILL
-  \b(if|when|unless|in case) (the|your|this|a) job (is|was|has been) pre-?empted
-  OOMKilled\W{1,4}false
-  infoROM is corrupted
-  Unable to retrieve Nvlink information as all links are inActive
-
-# Lines in which a program says that it goes on. No survivable signature matches in them.
-notices: |
-  \b[a-z]+(?=(?-i:Warning))Warning: \S
-  ^(?!(\S*\s)?\S*(Error|Exception):\s).*\b(?=(?-i:W))Warning\b\s?[:\]|-]
-  \bwarnings\.warn\(
-  \bNCCL INFO\b
-  \b(will (be )?retr(y|ied)|retrying in|trying again)\b
-  thrown while requesting .*\n.*Retry [1-4]/
-  ^(?!(\S*\s)?\S*(Error|Exception):\s).*\b(falling back|falls? back to|continuing (without|anyway)|proceeding without|safely ignore|will be (disabled|ignored|skipped))
-  \bnon-?fatal\b
-  NET/IB\s*: No (RDMA )?devices? found
-  (\.bashrc|\.bash_profile|\.profile|\.zshrc|/etc/bashrc|/profile\.d/[\w.-]+):( line )?\d+:
-
-# Lines of work going on, or done. `seatrial diagnose` passes over a survivable message that has these after it, unless
-# it comes again or the program crashed.
-progress: |
-  \b(loss|accuracy|acc)'?\s?[:=]\s?\d
-  \b(img|images|samples|tokens)/sec\b.*\d
-  Avg bus bandwidth\s*: \d
-  \b(training|job|run|test) (has |is |was )?(completed?|finished|passed|succeeded)( successfully)?\W{0,3}$
-  (?<!not\s)\b(completed|finished) successfully
-  State\W+(?=(?-i:COMPLETED))COMPLETED \(exit code 0
-  \bHello,? (world|from|TensorFlow)\b.*(rank|process|TensorFlow|!)
-  Successfully installed \w
-  Using the latest cached version
+# An exception. A survivable message before the first one counts only if it can explain that exception.
+exceptions: |
+  (?<=\w)(?=(?-i:E))(Error|Exception): \S
 
 causes:
   module-missing:
-    means: A module that the stack names does not exist on the node, or its modulefile is broken.
+    means: A module does not exist on the node, or its modulefile is broken.
     advice: >-
-      Run `module spider NAME` or `module avail NAME` on that node. Reinstall the module, or correct its name in the site
-      file. If it lives in a private tree, list MODULEPATH under `pass_env`.
+      Run `module spider NAME` or `module avail NAME` on that node. Reinstall the module, or correct its name. If it
+      lives in a private tree, check that MODULEPATH has that tree in the job.
+    in_a_check: The name is under the stack's `modules`, and `pass_env` can pass MODULEPATH on.
+    tools:
+      - name: Spack
+        seen: 'spack|matches no installed'
+        advice: >-
+          Run `spack find NAME` on that node. Install the package, or correct the spec or the Spack environment.
     about: |
       \bmodulefile(?! for)|\bLmod\b(?!/)|modulecmd|MODULEPATH|\bmodule (load|use|add)\b
     signatures:
@@ -230,8 +110,10 @@ causes:
   module-conflict:
     means: The modules exist, but cannot be loaded together or in this order.
     advice: >-
-      Load the parent modules first, and only one of each family. `module spider NAME` lists what a module needs.
-      Set `purge` on the stack if a default module is in the way.
+      Load the parent modules first, and only one of each family. `module spider NAME` lists what a module needs. Start
+      with `module purge` if a default module is in the way.
+    in_a_check: >-
+      `purge` on the stack does that.
     signatures:
       - says: "{module|a module} conflicts with {other|one that is loaded}"
         match: |
@@ -291,10 +173,12 @@ causes:
           reloaded with a version change:\s*1\) <module> => <other>
 
   python-package-missing:
-    means: The stack's Python, its environment, or a package in it is not there.
+    means: Python, its environment, or a package in it is not there.
     advice: >-
       Check which Python the job got, in the evidence or with `command -v python3` after the loads. Install the package
-      for that Python, or correct the stack's modules, `venv` or `conda`.
+      for that Python, or load the module or activate the environment that has it.
+    in_a_check: These are the stack's `modules`, `venv` and `conda`.
+    explained_by: module-missing module-conflict
     about: |
       \b(conda|mamba|virtualenv|venv)\b(?![/-]).*(activat|environment|prefix)|Conda\w*Error
       \bpip3? install\b|is not installed
@@ -372,11 +256,12 @@ causes:
 
   version-mismatch:
     means: >-
-      A package is not at the version that the site file or its module's name promises, came from `~/.local`, or differs
-      between ranks.
+      A package is not at the version that the site file or its module's name promises, came from `~/.local`, differs
+      between ranks, or does not fit another package.
     advice: >-
-      Look at the path that the package was imported from. Correct the modulefile or the environment, or the version
-      under `packages` if the change was meant.
+      Look at the path that the package was imported from, and run `pip check`. Correct the modulefile or the
+      environment. PYTHONNOUSERSITE=1 keeps the packages in ~/.local out.
+    in_a_check: If the change was meant, correct the version under `packages`.
     signatures:
       - says: a package is installed at a version that another refuses
         strength: symptom
@@ -384,18 +269,47 @@ causes:
           pkg_resources\.(Contextual)?VersionConflict
           ImportError: .*is required for a normal functioning of this module, but found
           ImportError: .*requires (TensorFlow|PyTorch|torch|numpy) (version )?(>=|\d)
+          Error: .*\b(requires?|needs?) \W?(python|pytorch|torch|transformers|accelerate|deepspeed|jax|jaxlib|triton|peft)\W{0,2}(version )?\s?(>=|==|\d+\.\d)
+          Error: .*(upgrade|update) (torch|PyTorch|transformers|jax) to (at least|version|v?\d)
+          requires a different Python: \S+ not in
+      - says: the installed {package} lacks a name that the code expects
+        strength: symptom
+        survivable: true
+        advice: >-
+          The code was written for another release of that package. Install the release that it asks for; `pip check`
+          may name it. Also look for a second copy in ~/.local.
+        unless: |
+          partially initialized module
+        match: |
+          ImportError: cannot import name '\w+' from '(?P<package>(?!(tf_)?keras|tensorflow|numpy|google)\w+)[\w.]*' \(\S*-packages/
+          module '(?P<package>torch|torchvision|torchaudio|jax|jaxlib|flax|optax|triton|transformers|accelerate|deepspeed|lightning|pytorch_lightning|scipy)[\w.]*' has no attribute '(?!__version__)
+          AttributeError: (?P<package>jax)[\w.]* was (removed|deprecated) in JAX
 
   abi-mismatch:
     means: A binary was built against another version of a library than the one it finds at run time.
     advice: >-
-      Run `ldd` on the file in the evidence, with the stack loaded, to see which copy it finds. Put the right library first
-      on LD_LIBRARY_PATH, or rebuild the package against what is installed.
+      Run `ldd` on the file in the evidence, with the job's modules loaded, to see which copy it finds. Put the right
+      library first on LD_LIBRARY_PATH, or rebuild the package against what is installed.
+    tools:
+      - name: A PyTorch extension
+        seen: 'undefined symbol: _ZNK?\d?(c10|at|torch)|torch(vision|audio)|custom C\+\+ ops'
+        advice: >-
+          The extension was built for another PyTorch. Install the release that belongs to this PyTorch, or rebuild it
+          with `pip install --no-build-isolation --no-cache-dir`.
+      - name: NVIDIA's libraries
+        seen: 'undefined symbol: _*(nvJitLink|nccl|cublas|cuda|cupti)'
+        advice: >-
+          A CUDA or NCCL library of another release comes first on LD_LIBRARY_PATH. A framework from pip brings its
+          own, so unload the CUDA and NCCL modules, or load those that it was built for.
+      - name: JAX
+        seen: 'jaxlib|PJRT'
+        advice: Install jax, jaxlib and the CUDA or ROCm plugin in one command, so that they are of one release.
     about: |
       \b(GLIBC|GLIBCXX|CXXABI)_\d|libstdc\+\+|\bABI\b|binary incompatib|\bsymbol\b.*\.so\b|\.so\b.*\bsymbol\b
       \b(numpy|protobuf)\b(?!/).*\b(version|compiled|built|compatib\w*|upgrade|downgrade)\b|\bprotoc\b
     signatures:
       - says: a package built for another NumPy cannot run with NumPy {version|as installed}
-        advice: Install the NumPy that the framework was built for (`numpy<2` before TensorFlow 2.18), or a newer framework.
+        advice: Install the NumPy that the package was built for (often `numpy<2`), or a newer build of the package.
         match: |
           compiled using NumPy 1\.x cannot be run in NumPy <version>
           compiled using NumPy 1\.x
@@ -429,7 +343,7 @@ causes:
           Unable to avoid copy while creating an array as requested
           Unable to convert function return value to a Python type! The signature was\s*$
       - says: the installed protobuf does not fit the framework's generated code
-        advice: Install the protobuf that the framework asks for (`protobuf<3.21` before TensorFlow 2.11). `pip check` names it.
+        advice: Install the protobuf that the package asks for (`protobuf<3.21` for old ones). `pip check` names it.
         match: |
           Descriptors cannot (not )?be created directly
           generated code is out of date and must be regenerated with protoc
@@ -492,7 +406,6 @@ causes:
           FATAL: kernel too old
           requires glibc \S+ or (later|newer)
           ImportError: .*(compiled|built) (for|with|against) (Python|PyTorch|TensorFlow)
-          The detected CUDA version \S+ mismatches
           cannot load any more object with static TLS
           Inconsistency detected by ld\.so
           OMP: Error #15: Initializing
@@ -500,12 +413,31 @@ causes:
           jaxlib (is )?version \S+ .*(incompatible with|requires version)
           unsupported version \d+ of Verneed record
           unexpected (PLT )?reloc type
+          Mismatched PJRT plugin PJRT API version
+          Unexpected PJRT_\w+ size: expected
+          Detected that PyTorch and torch\w+ were compiled with different
       - says: the shared library {library} cannot be found
         survivable: true
         strength: symptom
         advice: Load the module that provides the library, or rebuild the package against the version that is installed.
         match: |
           (Error|libraries): (?<!dlerror:\s)(?P<library>lib(?!cuda\.so|nvidia-ml)[\w.+-]+): cannot open shared object file
+      - says: the CUDA toolkit is {found|not the framework's}, but PyTorch was built with {built|another}
+        advice: >-
+          Extensions are compiled with the nvcc that CUDA_HOME or the PATH gives. Load the CUDA module of the version
+          in `torch.version.cuda`.
+        match: |
+          Installed CUDA version <found> does not match the version torch was compiled with <built>, unable
+          The detected CUDA version \(<found>\) mismatches the version that was used to compile PyTorch \(<built>\)
+          The detected CUDA version \S+ mismatches
+          CUDAMismatchException: \S
+      - says: JAX cannot use the GPUs, as {library} is older than it was built for
+        advice: >-
+          Load a newer CUDA module. If JAX came from pip with its own CUDA libraries, unload the CUDA module instead:
+          LD_LIBRARY_PATH overrides them.
+        match: |
+          Outdated (?P<library>cu(?!dnn)\w+) installation found
+          Found (?P<library>cu(?!dnn)\w+) version \d+, but JAX was built against
 
   cpu-instruction:
     means: A binary uses instructions that this node's CPU lacks.
@@ -563,6 +495,17 @@ causes:
     advice: >-
       Load the CUDA, cuDNN and NCCL modules of the versions that the framework was built for, and check that they put
       their libraries on LD_LIBRARY_PATH.
+    tools:
+      - name: ROCm
+        seen: '\b(lib)?(amd|hip|roc|rccl|miopen|hsa)'
+        advice: >-
+          Load the ROCm module of the version that the framework was built for. Check that it sets ROCM_PATH, and puts
+          its libraries on LD_LIBRARY_PATH.
+      - name: nvcc
+        seen: 'CUDA_HOME|\bnvcc\b|cannot find -l'
+        advice: >-
+          Code is compiled when the job runs, which needs the whole CUDA toolkit. Load a CUDA module of the version
+          that the framework was built for, and set CUDA_HOME to its root.
     about: |
       \b(nvvm|nvcc|nvrtc|CUDA_(HOME|PATH|DIR)|cuda toolkit)\b(?!.*(sm_\d|compute_\d))
       \blib(cudart|cublas|cufft|curand|cusolver|cusparse|nccl|nvjitlink)\w*\.so
@@ -591,6 +534,10 @@ causes:
           (?<!dl)Error\b.*\b(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl|CUDA runtime|rccl|rocblas|hipblas|rocfft|miopen)[\w.-]*\W{0,3} ((shared |dynamic )?librar(y|ies) )?(was |is |were |are )?(not found|not installed|missing|could not be (found|loaded))
           Error\b.*(Could not|Couldn't|Cannot|Can't|Unable to|Failed to) (find|load|locate|open) (the )?\W?(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl|CUDA runtime|rccl|rocblas|hipblas|rocfft|miopen)
           CUDA_HOME (environment variable is not set|does not exist)
+          ROCM_HOME environment variable is not set
+          nvcc not found at '
+          libcudart functions unavailable
+          The cu\w+ library was not found
           No such file or directory: '\S*nvcc'
           \bnvcc: (command )?not found
           (?<!dl)Error\b.*(dlopen|load(ing)?) .*\blib(cu(?!da\.so|rl|ps|pti)|nccl|nvrtc|nvJit)\w*\.so
@@ -606,6 +553,7 @@ causes:
           kernel driver does not appear to be running
           no NVIDIA GPU device is present
           dynamic library 'libcuda\.so
+          File "\S*/(torch|jax)/
         match: |
           dlerror: (?P<library>lib(cu(?!da\.so|dart|pti)|nccl|rccl|nv(?!idia|infer)|amd(hip|_comgr|_smi)|drm_amdgpu|migraphx|hip|roc|MIOpen)[\w.+-]+): cannot open
           Could not (load dynamic|dlopen) library '(?P<library>lib(cu(?!da\.so|dart|pti)|nccl|rccl|amd(hip|_comgr|_smi)|drm_amdgpu|migraphx|hip|roc|MIOpen)[\w.+-]+)'
@@ -628,12 +576,30 @@ causes:
           memoryClockRate
         match: |
           Could not (load dynamic|dlopen) library '(?P<library>libcudart[\w.+-]+)'
+      - says: cuDNN cannot load one of its own libraries
+        advice: >-
+          cuDNN loads its parts, and NVRTC, only when it needs them. Put the folder with all the libcudnn_* files of
+          one release on LD_LIBRARY_PATH. CUDNN_LOGLEVEL_DBG=2 with CUDNN_LOGDEST_DBG=stderr names the part.
+        match: |
+          CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED
+      - says: JAX ignores the GPUs, as {library} cannot be loaded
+        strength: warning
+        advice: >-
+          If JAX came from pip with its own CUDA libraries, unload the CUDA module: LD_LIBRARY_PATH overrides them.
+          Otherwise load the CUDA and cuDNN modules that JAX was built for.
+        match: |
+          Unable to load (?P<library>cu\w+)\. Is it installed
+      - says: the linker cannot find lib{library}
+        survivable: true
+        match: |
+          \bld: cannot find -l(?P<library>(cu(?!da\b|file|rl)|nccl|nvrtc|amdhip|hip|roc)\w*)
 
   compiler:
     means: The framework could not compile its code, because a compiler, a header, `ptxas` or `libdevice` is missing or broken.
     advice: >-
-      Compiling happens on the compute node, so the tools must be there, or in the container. Let the stack's module load
-      a C and a C++ compiler, and set CC and CXX if they are not called gcc and g++.
+      Compiling happens on the compute node, so the tools must be there, or in the container. Load a module with a C
+      and a C++ compiler, and set CC and CXX if they are not called gcc and g++.
+    explained_by: resource-limit
     about: |
       \b(ptxas|libdevice)\b(?!.*(sm_\d|compute_\d))
     signatures:
@@ -690,6 +656,57 @@ causes:
           (?P<part>ptxas|nvlink)\W{0,2} not found
           Couldn't (invoke|find a suitable version of) \S*(?P<part>ptxas|nvlink)
           Failed to launch (?P<part>ptxas|nvlink)
+      - says: the compiler is too old or too new for this code
+        advice: >-
+          Load a compiler module that both the framework and the CUDA toolkit support, and set CC and CXX to it.
+        match: |
+          too old version of GCC
+          unsupported (GNU|clang) version
+          installed version of \S+ \S+ is (less|greater) than the (minimum|maximum) required version by CUDA
+          C\+\+\d\d or later compatible compiler is required
+          You need C\+\+\d\d to compile
+          unrecognized command.line option \W{1,3}(-std=|std=)
+          nvcc fatal\s*: Value 'c\+\+\d\d' is not defined
+          No supported gcc/g\+\+ host compiler
+          initial declarations are only allowed in C99
+      - says: "{program} is needed to build code, and is missing or does not work"
+        survivable: true
+        match: |
+          (?P<program>Ninja) is required to load C\+\+ extensions
+          No such file or directory: '(?P<program>\S*\b(ninja|gcc|g\+\+|c\+\+|cc|clang|nvc\+\+|hipcc))'$
+          \b(?P<program>gcc|g\+\+|c\+\+|ninja|hipcc): (command )?not found
+          (cannot execute|error trying to exec) \W{1,3}(?P<program>cc1\w*)
+          Command '\['which', '(?P<program>[\w+]+)'\]' returned non-zero
+      - says: Triton cannot link with the driver's libcuda.so
+        survivable: true
+        advice: >-
+          Set TRITON_LIBCUDA_PATH to the folder that has the driver's libcuda.so, or put the CUDA toolkit's stubs
+          folder on LIBRARY_PATH.
+        match: |
+          libcuda\.so cannot found
+          \bld: cannot find -lcuda\b
+      - says: code that is built at run time did not compile
+        strength: symptom
+        survivable: true
+        advice: >-
+          Read the compiler's first error. Load a compiler and a CUDA or ROCm toolkit that fit the framework, and set
+          CC and CXX. Then clear the cache of the failed build, such as ~/.cache/torch_extensions.
+        unless: |
+          (Building wheel|setup\.py install) for horovod
+        match: |
+          \.(c|cc|cpp|cxx|cu|cuh|h|hpp|hip)(:\d+(:\d+)?|\(\d+\)): (fatal |catastrophic )?error\b
+          \b(gcc|g\+\+|c\+\+|cc|cc1\w*|clang\S*|collect2|nvc\S*): (fatal |internal compiler )?error:
+          \b(nvcc|ptxas|nvlink) (fatal|error)\s*:
+          \bld: cannot find -l(?!cu|nccl|nvrtc|amdhip|hip|roc)
+          ninja: build stopped
+          Error building extension '
+          Command '\[?\W?(\S*[/-])?(gcc|g\+\+|c\+\+|cc|clang\S*|nvc|nvcc|icx|ninja)', '
+          Unable to JIT load the \w+ op
+          ptxas exited with non-zero error code
+          (hiprtc|nvrtc)\w*\W.*(ERROR_COMPILATION|compilation failed)
+          PTXASError: \S
+          Error compiling objects for extension
+          command '\S*\b(gcc|g\+\+|nvcc|cc)' failed with exit
 
   cudnn-mismatch:
     means: The cuDNN that was loaded is older than the framework's, of another major version, or cannot start.
@@ -711,7 +728,6 @@ causes:
         match: |
           cuDNN version (incompatibility|mismatch)
           CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH
-          CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED
           libcudnn\S*: (undefined symbol|symbol \S+ version \S+ not defined)
           Found cuDNN version \S+ but \S+ was built against
           CuDNN library (major and minor version )?needs to (match|have matching)
@@ -746,7 +762,7 @@ causes:
           No algorithm worked!
 
   driver-mismatch:
-    means: The GPU driver is too old for the stack, its kernel module and libraries differ, or nodes have different drivers.
+    means: The GPU driver is too old for the framework, its kernel module and libraries differ, or nodes have different drivers.
     advice: >-
       Compare /proc/driver/nvidia/version with the libcuda that the job loads. After a driver update, reboot the node or
       reload the module. Otherwise update the driver, or use a build for an older CUDA.
@@ -801,19 +817,45 @@ causes:
           CUDA driver version is insufficient
           (cudaGetDeviceCount returned |CUDA (error|failure):? (code )?)(35|222)\b
           requirement error: unsatisfied condition
+          (creating cudnn handle|cudaGetDeviceCount).*(SymbolNotFound|named symbol not found)
 
   gpu-not-visible:
     means: The job asked for a GPU, and the framework found none or computed on the CPU.
     advice: >-
-      Run `nvidia-smi` in a job on that node. If it fails, check the driver and Slurm's gres.conf. If it works, check
-      CUDA_VISIBLE_DEVICES, that the framework is a GPU build, and that a container is given `--nv` or `--rocm`.
+      Check that the job asked for a GPU, and run `nvidia-smi` in a job on that node. If it fails, check the driver and
+      Slurm's gres.conf. If it works, check CUDA_VISIBLE_DEVICES, that the framework is a GPU build, and that a
+      container is given `--nv`.
+    tools:
+      - name: ROCm
+        seen: 'No HIP GPUs|hipError|hipInit|ROCm-capable|ROCk module'
+        advice: >-
+          Check that the job asked for a GPU, and run `rocminfo` in a job on that node. If it fails, check the amdgpu
+          driver and Slurm's gres.conf. If it works, check ROCR_VISIBLE_DEVICES and HIP_VISIBLE_DEVICES, and that a
+          container is given `--rocm`.
     explained_by: driver-mismatch gpu-fault cuda-library-missing
     about: |
       nvidia-smi|/dev/(nvidia|kfd)|CUDA_VISIBLE_DEVICES|libcuda\.so|\bcuInit\b(?!.*\(303\))|\bNVML\b
       \b(no|any|find|detect|see) (\w+ ){0,2}GPUs?\b|\bGPUs?\b.*\bnot (found|available|detected|visible)
     signatures:
+      - says: a rank asked for a GPU that it was not given
+        strength: symptom
+        advice: >-
+          Compare the GPUs that the program uses with those that each task sees. With --gpus-per-task or --gpu-bind, a
+          task sees only its own, as number 0. Most frameworks expect --gpus-per-node, and no more ranks on a node than
+          GPUs.
+        match: |
+          invalid device ordinal
+          CUDA_ERROR_INVALID_DEVICE\b
+          'visible_device_list' listed an invalid (GPU|Device) id
+          AssertionError: Invalid device id
+          Attempting to deserialize object on CUDA device \d+ but
+          your machine only has: \[\d
+          device \d+ is not visible \(\w+_VISIBLE_DEVICES
+          device >= 0 && device < num_gpus
+          HIP_VISIBLE_DEVICES contains more devices than
       - says: no GPU was found
         strength: symptom
+        survivable: true
         match: |
           No (CUDA|HIP) GPUs are available
           Found no NVIDIA driver on your system
@@ -832,19 +874,12 @@ causes:
           NVML.*(Driver Not Loaded|Shared Library Not Found)
           ProcessGroupNCCL is only supported with GPUs, no GPUs found
           deserialize object on a CUDA device but torch\.cuda\.is_available\(\) is False
-          invalid device ordinal
-          CUDA_ERROR_INVALID_DEVICE\b
-          'visible_device_list' listed an invalid (GPU|Device) id
           explicitly assigned to \S*GPU:\d+ but available devices are
           Could not satisfy (explicit )?device specification '\S*GPU:\d+'.*(no devices matching|All available devices)
           GPU:\d+ unknown device
           Error: GPU device not found
           (Error|Exception): No (supported )?GPUs?( devices?| backend)? (found|available|detected)
           but your machine only has: \[\]
-          CUDA(-capable)? device\(s\) is/are busy or unavailable
-          all CUDA-capable devices are busy or unavailable
-          CUDA_ERROR_DEVICE_UNAVAILABLE
-          CUDA (unknown error - this may be due to|driver initialization failed)
           No visible GPU devices
           Unable to open /dev/kfd
           ROCk module is NOT loaded
@@ -856,15 +891,12 @@ causes:
           (Exception|Error)\b.*(No supported gpu backend|GPUs? (is |are )?not (available|found|detected)|requires? (a |at least one )?(CUDA )?GPU)
           (Exception|Error)\b.*Not enough GPU
           Invalid CUDA '(--)?device
-          AssertionError: Invalid device id
-          Attempting to deserialize object on CUDA device \d+ but
           NVMLError_(DriverNotLoaded|LibraryNotFound)
           CUDA driver library cannot be found
           Failed to infer device type
           No OpKernel was registered to support Op '(Cudnn|Nccl)\w+'...Registered devices: \[(?![^\]]*\bGPU)
           -> no CUDA-capable device is detected
           No supported GPU\(s\) detected
-          cuda runtime error \((30|999)\)\s*: unknown error
           no (CUDA|ROCm)-capable devices? (is |are |was |were )?(detected|available|found)
           cudaGetDeviceCount returned (38|100)\b
           we expect the following devices to be available: .*gpu.*this machine only has
@@ -873,10 +905,19 @@ causes:
           Op only supports NHWC on device type CPU
           nvml error: driver not loaded
           NCCL WARN Failed to open libcuda
+          CUDA driver initialization failed
+          Unable to proceed, no GPU resources available
+          (CUDA|GPU)Accelerator\W? can not run on your system
+          Error: (Unable to initialize backend|Backend) '(cuda|gpu|rocm)'
+          Error: Unknown backend:? '?(cuda|gpu|rocm)
+          \b0 active drivers \(\[\]\)
+          Error: Cannot access accelerator device when none is available
+          AssertionError: .*(CUDA|GPU).*\b(required|unavailable|not available)
       - says: the framework is not a GPU build
         advice: Install the framework's CUDA or ROCm build in place of the CPU one.
         match: |
           Torch not compiled with CUDA enabled
+          PyTorch was compiled without CUDA support
           Error\b.*(not|n't) (compiled|built) with (CUDA|GPU|ROCm) support
       - says: the GPU driver did not start
         strength: warning
@@ -887,6 +928,8 @@ causes:
           nvidia-smi: (command )?not found
           CUDA_VISIBLE_DEVICES is set to (an empty string|-1) - this hides
           Num(ber of)? GPUs( Available)?:\s+0\b
+          CUDA backend failed to initialize(?!.*(NO_DEVICE|\(303\)|error 303|No visible|no CUDA))
+          CUDA initialization: CUDA driver initialization failed
       - says: the node has no GPU driver, or the job cannot see it
         strength: clue
         match: |
@@ -894,7 +937,6 @@ causes:
           no NVIDIA GPU device is present
           dynamic library 'libcuda\.so
           failed call to cuInit
-          a CUDA-enabled jaxlib is not installed
           Could not find any nv (files|libraries|binaries)
           No GPU/TPU found
       - says: the job may not open the GPUs' device files
@@ -909,6 +951,33 @@ causes:
           (cuda|gpu|nvidia).*\b(Error|False|fail|not found)
         match: |
           WARNING: Could not find any nv (files|libraries|binaries)
+      - says: the program went on without a GPU
+        strength: clue
+        unless: |
+          GPU available: True.*used: True
+          (Cuda|Rocm|Gpu)Device\(id=
+          Created device \S*GPU:\d
+          NCCL INFO .*Init COMPLETE
+          Setting ds_accelerator to cuda
+          \b(using|running on)( device)?\W{1,3}(cuda|gpu)\b
+        match: |
+          Jax plugin configuration error
+          (Unable to initialize backend '(cuda|gpu)|CUDA backend failed to initialize)
+          CUDA_ERROR_NO_DEVICE
+          no (CUDA|ROCm)-capable device
+          Found no NVIDIA driver
+          \[CpuDevice\(id=0\)
+          GPU available: \w+( \(\w+\))?, used: False
+          Setting (ds_)?accelerator to cpu
+          (CUDA|GPU) (is )?(not available|unavailable)
+          (cuda|gpu)[\w.()]*\s?(is.)?available\W{1,5}False
+          \b(using|running on|falling back to)( the)?( device)?\W{1,3}cpu\b
+          \bno (GPU|accelerator)s? (is |was |were )?(found|detected|available)
+      - says: JAX has no working GPU plugin, and computes on the CPU
+        strength: clue
+        advice: Install the CUDA plugin of the same release as jaxlib, for example with `pip install "jax[cuda12]"`.
+        match: |
+          a CUDA-enabled jaxlib is not installed
 
   gpu-mismatch:
     means: The node's GPUs are not the number, model, memory or compute capability that the site file describes.
@@ -919,8 +988,14 @@ causes:
   gpu-arch-unsupported:
     means: The build has no code for this GPU's architecture.
     advice: >-
-      Use a build that covers the GPU's compute capability, or rebuild with it listed (TF_CUDA_COMPUTE_CAPABILITIES,
-      TORCH_CUDA_ARCH_LIST, PYTORCH_ROCM_ARCH).
+      Use a build that covers the GPU's architecture, or rebuild with it listed: in TORCH_CUDA_ARCH_LIST for PyTorch
+      and its extensions, or TF_CUDA_COMPUTE_CAPABILITIES for TensorFlow.
+    tools:
+      - name: ROCm
+        seen: '\bhip|gfx\d|rocblas|Tensile|HSA|AMDGPU'
+        advice: >-
+          Use a ROCm build that covers the GPU's gfx target, which `rocminfo` shows, or rebuild with it in
+          PYTORCH_ROCM_ARCH. Check that HSA_OVERRIDE_GFX_VERSION is not set by mistake.
     about: |
       compute capabilit|\b(sm|compute)_\d\d|\bgfx\d{3}|GPU arch
     signatures:
@@ -984,10 +1059,16 @@ causes:
           '(?P<gpu>sm_\w+)' is not a recognized processor for this target
 
   gpu-fault:
-    means: A GPU, its memory or its links failed.
+    means: A GPU, its memory or its links failed, or a GPU that is there cannot be used.
     advice: >-
       Drain the node. Read `dmesg | grep -i xid` and `nvidia-smi -q` there, then reset the GPU or reboot. Have it replaced
       if the fault returns.
+    tools:
+      - name: ROCm
+        seen: 'amdgpu|HW Exception by GPU|GPU Hang'
+        advice: >-
+          If it happens on one node only, drain that node, and read `dmesg | grep amdgpu` and `rocm-smi --showrasinfo
+          all` there. If it happens on all, the fault is in the program or its build.
     about: |
       \bXid\b|\bECC\b|\bNVRM\b|\bNVSwitch|fabric.?manager|\bNVLink\b(?!.*ptxas)
     signatures:
@@ -1053,12 +1134,45 @@ causes:
           the launch timed out and was terminated
           Memory access fault by GPU node
           HSA_STATUS_ERROR_(EXCEPTION|MEMORY_\w+)
+      - says: a GPU is there, but is busy or unavailable
+        strength: symptom
+        advice: >-
+          Run `nvidia-smi` on that node. If the compute mode is exclusive, a second process tried to use the GPU: look
+          for a leftover one, and for ranks that all start on GPU 0. If the GPU is idle, drain the node and reset the
+          GPU.
+        match: |
+          device\(s\) is/are busy or unavailable
+          devices are busy or unavailable
+          CUDA_?ERROR_?DEVICES?_?UNAVAILABLE
+      - says: a GPU is there, but CUDA cannot start on it
+        strength: symptom
+        advice: >-
+          Try another node. If the job works there, read this node's `dmesg`, and reload nvidia_uvm or reboot. If it
+          fails everywhere, check that the program does not change CUDA_VISIBLE_DEVICES after it has started.
+        match: |
+          CUDA unknown error - this may be due to
+          cuda runtime error \((30|999)\)\s*: unknown error
+          cuInit\S* .*CUDA_ERROR_UNKNOWN
+          Cuda failure 999
+          CUDA error: unknown error
 
   gpu-out-of-memory:
     means: The GPU's memory ran out.
     advice: >-
-      Look for a process left on the GPU (`nvidia-smi`), and for several ranks on one GPU. Otherwise lower the check's
-      `batch`.
+      Look for a process left on the GPU (`nvidia-smi` or `rocm-smi`), and for several ranks on one GPU. Otherwise use
+      a smaller batch or model.
+    in_a_check: The check's `batch` sets the batch size.
+    tools:
+      - name: JAX
+        seen: 'XlaRuntimeError|JaxRuntimeError'
+        advice: >-
+          JAX takes 75% of a GPU when it starts, so look for a second process on that GPU. Otherwise raise
+          XLA_PYTHON_CLIENT_MEM_FRACTION, or use a smaller batch or model.
+      - name: vLLM
+        seen: 'KV cache|cache blocks|memory.utilization'
+        advice: >-
+          Look for other processes on the GPU. Otherwise change --gpu-memory-utilization, lower --max-model-len, or use
+          more GPUs.
     about: |
       \b(gpu|cuda|hip|device)\b.*(out of memory|\bOOM\b|not enough memory)|(out of memory|\bOOM\b).*\b(gpu|cuda|hip|device)\b
     signatures:
@@ -1094,6 +1208,11 @@ causes:
           cudaSuccess \(2 vs\. 0\)
           Tried to allocate [\d.]+ \w+ \(GPU \d
           GPU \d+ has a total capac\w+ of
+          No available memory for the cache blocks
+          larger than the (maximum number of tokens that can be stored in|available) KV cache
+          (HIP|CUDA) failure:? \d*\s?'out of memory
+          RESOURCE_EXHAUSTED: .*(out of memory|allocat)
+          Triton Error \[(CUDA|HIP)\]: .*out of memory
       - says: the GPU's memory ran out
         survivable: true
         strength: warning
@@ -1114,8 +1233,9 @@ causes:
   host-out-of-memory:
     means: The job used more of the node's memory than it was given, or than the node has.
     advice: >-
-      Ask for more with `sbatch.mem`, or for the whole node with `sbatch.exclusive`. If the same job used to fit, look for
+      Ask for more memory (`--mem` in Slurm), or use fewer data-loading workers. If the same job used to fit, look for
       processes or files in /dev/shm left on the node.
+    in_a_check: In the site file, that is `sbatch.mem`, or `sbatch.exclusive` for the whole node.
     about: |
       oom.kill|memory limit(?! at some point)|memory cgroup
     signatures:
@@ -1165,6 +1285,9 @@ causes:
           java\.lang\.OutOfMemoryError
           xmalloc: .*cannot allocate
           ^Out of memory!?$
+          Killed signal terminated program cc1
+          workers? (was|were) killed due to memory pressure
+          DefaultCPUAllocator: .*Cannot allocate memory
       - says: the job's shared memory ran out
         advice: Give /dev/shm more room, or clear what other jobs left in it.
         match: |
@@ -1173,17 +1296,64 @@ causes:
           unable to (write to|resize) file </torch_
           dataloader's workers are out of shared memory
           Error while creating shared memory segment /dev/shm
+          DataLoader worker .*killed by signal: Bus error
+          failed to extend /dev/shm/nccl
+          (posix_fallocate|shm_open) failed.*No space left
       - says: a process was killed after the job had reached its memory limit
         strength: symptom
         # On its own, this notice also comes from jobs that only filled the page cache.
         given: \bKilled\b
         match: |
           memory limit at some point
+      - says: a data-loading worker was killed, most often for lack of memory
+        strength: symptom
+        match: |
+          DataLoader worker .*killed by signal: Killed
+
+  resource-limit:
+    means: The job ran into a limit on its threads, processes, open files or processor time.
+    advice: >-
+      Run `ulimit -a` in a job on that node. Slurm passes the login node's limits on, unless PropagateResourceLimits in
+      slurm.conf says otherwise.
+    about: |
+      \bulimit\b|\bRLIMIT_
+    signatures:
+      - says: no more threads or processes could be started
+        survivable: true
+        advice: >-
+          Libraries start a thread for each of the node's cores in every process. Set OMP_NUM_THREADS and
+          OPENBLAS_NUM_THREADS to the cores of one task, and use fewer workers. Otherwise raise `ulimit -u`, `ulimit
+          -v` or the cgroup's pids.max.
+        match: |
+          pthread_create\S* .*(failed|Resource temporarily unavailable)
+          can't start new thread
+          Thread creation failed
+          (fork|posix_spawn)\S* (retry: |failed: )?Resource temporarily unavailable
+          creation via pthread_create\(\) failed
+          (failed|unable) to (spawn|create|start) (an? |new |native |OS |worker )*thread
+          OMP: Error #34
+          ThreadPoolBuildError
+          thread(: | constructor failed: )Resource temporarily unavailable
+          os\.fork\(\)\s.*BlockingIOError
+      - says: too many files are open
+        survivable: true
+        advice: >-
+          Raise `ulimit -n` in the job. If PyTorch's data loader holds the files, use fewer workers, or its
+          `file_system` sharing strategy.
+        match: |
+          Too many open files
+          received 0 items of ancdata
+      - says: a process used more processor time than its limit allows
+        advice: >-
+          Raise `ulimit -t`. Slurm may have passed it on from the login node: `--propagate=NONE` prevents that.
+        match: |
+          CPU time limit exceeded
+          Signal 24 \(SIGXCPU
 
   horovod-build:
     means: Horovod was built for another framework version, or without a part that is needed.
     advice: >-
-      Rebuild Horovod with the stack's own framework loaded: `HOROVOD_WITH_TENSORFLOW=1 pip install --no-cache-dir
+      Rebuild Horovod with the job's own framework loaded: `HOROVOD_WITH_TENSORFLOW=1 pip install --no-cache-dir
       --force-reinstall --no-deps --no-build-isolation horovod`. It must be rebuilt after every framework update.
     about: |
       HOROVOD_(WITH|GPU|NCCL|CUDA)|\bmpi_lib|horovod\b(?!/).*\b(built|build|compiled|install)
@@ -1329,15 +1499,22 @@ causes:
   mpi-launch:
     means: The ranks could not be started, or did not join one world.
     advice: >-
-      Compare `srun --mpi=list` with the PMI that the MPI library was built for, and set the stack's `launcher` to match:
-      usually `srun --mpi=pmix` for Open MPI, and `srun --mpi=pmi2` for MPICH and Intel MPI.
+      Compare `srun --mpi=list` with the PMI that the MPI library was built for, and start the ranks to match: usually
+      `srun --mpi=pmix` for Open MPI, and `srun --mpi=pmi2` for MPICH and Intel MPI.
+    in_a_check: That is the stack's `launcher`.
     about: |
       (\b|_)(pmi[x2]?|orte|orted|prte|prted|hydra|ompi|opal)(\b|_)(?!/)|\bMPI_Init|task launch|\bhostfile\b
     signatures:
+      - says: Cray MPICH was asked for GPU support, but the program lacks the GTL library
+        advice: >-
+          Rebuild the program, or mpi4py, with the craype-accel module loaded, or put libmpi_gtl_cuda.so or
+          libmpi_gtl_hsa.so in LD_PRELOAD. If MPI needs no GPU buffers, set MPICH_GPU_SUPPORT_ENABLED=0.
+        match: |
+          GPU_SUPPORT_ENABLED is requested, but GTL library is not linked
       - says: the launcher's ssh was not let into another node
         advice: &without_ssh >-
-          The launcher starts ranks through ssh, which many clusters do not allow between nodes. Use srun as the
-          `launcher`, or an mpirun that was built with Slurm's support. Otherwise check sshd and the user's keys there.
+          The launcher starts ranks through ssh, which many clusters do not allow between nodes. Start them with
+          srun, or with an mpirun that was built with Slurm's support. Otherwise check sshd and the user's keys there.
         given: |
           ssh (was )?not successful for host
           could not connect to some hosts via ssh
@@ -1454,9 +1631,9 @@ causes:
           task_g_set_affinity
           Unable to confirm allocation for job \d+: (Invalid job id|Job/step already)
           srun: error: Slurm job \d+ has expired
-      - says: the ranks were not told their place
+      - says: Horovod was used before it was started
+        advice: Call hvd.init() first in every rank.
         match: |
-          environment variable (\w*RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT) expected, but not set
           Horovod has not been initialized
       - says: MPI failed to start
         survivable: true
@@ -1492,7 +1669,6 @@ causes:
           PML \w+ cannot be selected
           MPI bootstrap failed
           cannot load MPI library
-          GPU_SUPPORT_ENABLED is requested, but GTL library is not linked
           help-(mpi-runtime|orte-runtime|ess-base|plm-\w+|orterun|prun|errmgr-base)\.txt / \S*(init|startup|failed-daemon|not-found|slurm-error)
           selected pml \w+, but peer
           timeout waiting for task launch
@@ -1516,12 +1692,69 @@ causes:
         unless: Step created for
         match: |
           step creation (temporarily|still) disabled, retrying
+      - says: the ranks were not told their place
+        advice: >-
+          Start the program with the launcher that it expects. torchrun sets RANK, LOCAL_RANK, WORLD_SIZE, MASTER_ADDR
+          and MASTER_PORT; under plain srun, set them from Slurm's variables. JAX needs srun or mpirun.
+        match: |
+          environment variable (\w*RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT) expected, but not set
+          KeyError: '((LOCAL_)?RANK|(LOCAL_)?WORLD_SIZE|MASTER_(ADDR|PORT)|SLURM_(PROCID|LOCALID|NTASKS)|OMPI_COMM_WORLD_\w+)'
+          coordinator_address should be defined
+          Error: (Number of processes|The process id of the current process) must be defined
+          error: unrecognized arguments: --local.rank
+      - says: Lightning's settings do not fit the job's tasks
+        advice: >-
+          Start the program with srun. Make --ntasks-per-node equal to the trainer's `devices`, and --nodes equal to
+          its `num_nodes`.
+        match: |
+          in Lightning, but the number of (tasks per node|nodes) configured in SLURM
+          You set `--ntasks=\d+` in your SLURM bash script
+          Lightning attempted to launch new distributed processes with `local_rank
+          does not match the (world size|number of devices).*num_nodes
+      - says: DeepSpeed's launcher could not place the ranks
+        advice: >-
+          DeepSpeed's launcher needs a hostfile of the job's nodes, pdsh, and ssh between the nodes. Under Slurm it is
+          simpler to start the program with srun and torchrun.
+        match: |
+          launcher '\w+' (is )?not installed
+          No slot '?\d+'? specified on host
+          Hostname '\S+' not found in hostfile
+          Hostfile (contains|is empty)
+          Num nodes is >1 but no extra nodes available
+          pdsh@\S+ \S+ ssh exited with exit code 255
+      - says: some of JAX's processes never joined
+        advice: >-
+          Check that as many processes were started as `num_processes` says, each with its own `process_id`. If they
+          were, read the logs of those that the message lists, and check that they can reach the coordinator.
+        match: |
+          Barrier timed out\.\s+(Barrier_id|Id): \S*(PjRT_Client_Connect|Init)
 
   network:
     means: Ranks could not reach each other, or the fabric failed under them.
     advice: >-
-      Check the link state (`ibstat`), routes and firewalls between the job's nodes. If a node has several interfaces, name
-      the right one in NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME or the MPI library's setting.
+      Check the link state (`ibstat`), routes and firewalls between the job's nodes. If a node has several interfaces,
+      name the right one in NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME or the MPI library's setting.
+    tools:
+      - name: A driver that pins memory
+        seen: '(ibv_|regist|locked).*(Cannot allocate memory|locked memory)|locked memory'
+        advice: >-
+          The fabric could not pin memory. Run `ulimit -l` in a job: it should say unlimited. Set LimitMEMLOCK=infinity
+          for slurmd, and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf.
+      - name: PyTorch's rendezvous
+        seen: 'client socket|Rendezvous(Conn|Time)|TCPStore|DistStoreError|waiting for clients'
+        advice: >-
+          Check that MASTER_ADDR or --rdzv-endpoint names the job's first node, that every node can resolve and reach
+          that name and port, and that as many ranks were started as the world's size says.
+      - name: JAX's coordinator
+        seen: 'CoordinationService|JAX distributed'
+        advice: >-
+          Read the log of process 0 first. Check that every node can reach the coordinator's address and port, and that
+          no proxy variable is set.
+      - name: libfabric
+        seen: '\bOFI\b|libfabric|\bcxi'
+        advice: >-
+          Run `fi_info` in a job on those nodes. Check FI_PROVIDER, and that the MPI library or aws-ofi-nccl was built
+          for that libfabric.
     about: |
       \b(infiniband|ibverbs|rdma|ucx|libfabric|mlx\d_\d|rendezvous|NCCL_SOCKET_IFNAME)\b(?!/)|\bibv_|\bgrpc\b.*connect
       \b(btl_(tcp|openib)\w*|gloo|TCPStore|ofi|psm2|cxi|hfi1?|RoCE|GID index)\b(?![/.])|\bsocket\b.*\b(connect|bind|listen|accept)
@@ -1560,6 +1793,7 @@ causes:
           Unable to connect to the horovodrun task service
           Open MPI failed to handshake with a connecting peer
           An attempt was made to make a TCP connection between two hosts
+          Proxy Call to rank \d+ failed \(Connect
       - says: no usable network interface was found
         match: |
           Bootstrap\s*: no socket interface found
@@ -1591,7 +1825,7 @@ causes:
       - says: the traffic between ranks went to a proxy
         survivable: true
         strength: symptom
-        advice: List http_proxy and https_proxy under the stack's `unset`, or add the nodes to no_proxy.
+        advice: Unset http_proxy and https_proxy in the job, or add the nodes to no_proxy.
         match: |
           scheme not supported in proxy URI
           cannot parse value of '?https?_proxy
@@ -1677,6 +1911,9 @@ causes:
           Error: (\[Errno \d+\] )?(Socket Timeout|Cannot assign requested address|Address family not supported)
           The client socket has failed to connect to .*(timed out|No route)
           Wait timeout (after \d+ seconds )?for key\(s\)
+          DEADLINE_EXCEEDED...(RegisterTask|CoordinationService)
+          is setting up NCCL communicator and retrieving ncclUniqueId .*(timeout|timed out)
+          wait timeout after \d+ms, keys:
       - says: a connection failed
         survivable: true
         strength: symptom
@@ -1710,10 +1947,10 @@ causes:
           cluster check alive failed
           A critical communication path was lost
           failed to receive scheduled heartbeat communications
+          DistNetworkError: .*(0 bytes|Broken pipe|Connection was likely closed)
       - says: NCCL's libfabric plugin failed
         survivable: true
         strength: symptom
-        advice: Check `fi_info` on the node, and that aws-ofi-nccl was built for its libfabric.
         unless: Using network Socket
         match: |
           NCCL WARN NET/OFI
@@ -1740,8 +1977,24 @@ causes:
   container:
     means: The image or the container runtime is missing, or the container could not be started.
     advice: >-
-      Run `apptainer exec IMAGE true` on that node. Check that the image and every bind path can be read there, and that
-      the runtime's module is among the stack's.
+      Start the image by hand on that node, for example with `apptainer exec IMAGE true`. Check that the image and
+      every bind path can be read there, and that the runtime's module is loaded.
+    tools:
+      - name: Pyxis and Enroot
+        seen: 'pyxis|enroot|\.sqsh|container-image'
+        advice: >-
+          Run `srun --container-image=IMAGE true` on that node, and read the lines that Pyxis quotes from Enroot's log.
+          A local image needs a path that starts with / or ./. Check the mounts, the registry's credentials, the paths
+          in enroot.conf, and that plugstack.conf loads Pyxis.
+      - name: Shifter
+        seen: 'shifter|FAILED to lookup'
+        advice: >-
+          Check with `shifterimg images` that the image was pulled, and that every volume can be read on that node.
+      - name: Docker and Podman
+        seen: 'podman|Docker daemon|from daemon|OCI runtime|docker: |device driver|nvidia-container-cli'
+        advice: >-
+          Start the image by hand on that node with the same runtime. Check that the user may use the runtime, that its
+          storage is on a local disk, and that the GPU's container toolkit is installed.
     explained_by: driver-mismatch
     about: |
       \b(apptainer|singularity|enroot|pyxis|shifter|podman|containerd|runc|crun|squashfs)\b(?![/-])|\boci runtime|\.sif\b
@@ -1824,6 +2077,7 @@ causes:
           Failed to pull (singularity|apptainer|docker) image
           \bFATAL:\s+(While|Unable|Failed|Could|No|Image|could not|kernel|stat|exec)\b
           error: .*SPANK plugin "pyxis"
+          \bshifter\S*: .*(FAILED|No image specified)
           ^(?=(?-i:FATAL))FATAL: (permission denied|operation not permitted|no such file)
           /\.singularity\.d/\S+ .*(not found|No such file)
           ^exec /\S+: exec format error
@@ -1835,7 +2089,23 @@ causes:
 
   filesystem:
     means: A file system was full, read-only, forbidden or failing.
-    advice: Check the path's mount, quota and permissions on that node, as the user who runs the checks.
+    advice: Check the path's mount, quota and permissions on that node, as the job's user.
+    tools:
+      - name: MIOpen
+        seen: 'MIOpen|MLOpen|accessing SQLite database'
+        advice: >-
+          MIOpen's cache does not work on a shared or read-only file system. Set MIOPEN_USER_DB_PATH and
+          MIOPEN_CUSTOM_CACHE_DIR to a folder on the node's own disk, one for each job.
+      - name: HDF5
+        seen: 'HDF5|h5py|unable to (truncate a file|lock (the )?file)|file locking disabled'
+        advice: >-
+          Check that the file system has room, and that no other process has the file open. If it has no locks, set
+          HDF5_USE_FILE_LOCKING=FALSE, or mount it with them (`flock` on Lustre).
+      - name: Triton's and PyTorch's caches
+        seen: 'triton|torchinductor|torch_extensions'
+        advice: >-
+          The cache of compiled code is on a file system that is full, or that many ranks share. Set TRITON_CACHE_DIR,
+          TORCHINDUCTOR_CACHE_DIR and TORCH_EXTENSIONS_DIR to folders on the node's own disk.
     about: |
       \b(lustre|gpfs|nfs|quota|inodes?)\b(?!/)|file\s?system|(open|create|write|remove).*(file|director).*not permitted
     signatures:
@@ -1863,7 +2133,6 @@ causes:
           LustreError:
           nfs: server \S+ not responding
           Read-only file system
-          Too many open files
           Lustre: .*(evicted|Connection to \S+ .*was lost)
           (EXT4-fs|XFS|BTRFS) .*(error|corruption)
           Too many levels of symbolic links
@@ -1873,7 +2142,7 @@ causes:
           mount\.(nfs4?|lustre): .*(denied|failed|timed out)
       - says: the file system refused a lock
         survivable: true
-        advice: Set HDF5_USE_FILE_LOCKING=FALSE, or mount the file system with locks (`flock` on Lustre).
+        advice: Put the file on the node's own disk, or mount the file system with locks (`flock` on Lustre).
         match: |
           unable to (truncate a file which is already open|lock (the )?file)
           file locking disabled on this file system
@@ -1884,6 +2153,8 @@ causes:
           FileSystem does not appear to support flock
           ADIOI_\w*Set_lock
           SQLite database: (disk I/O error|database is locked|locking protocol)
+          SQLite database: (database disk image is malformed|unable to open|attempt to write a readonly)
+          sqlite_db\.cpp:\d+: .*unable to open database
           \[Errno (38|524)\] (Function not implemented|Unknown error 524)
       - says: Slurm could not create the job's output file
         match: |
@@ -1930,10 +2201,27 @@ causes:
         strength: symptom
         match: |
           \[Errno (5|28|30|116|122)\]
+      - says: MIOpen cannot use its cache
+        strength: symptom
+        given: |
+          miopenStatus(Internal|Unknown)Error
+        match: |
+          MIOpen.*(sqlite|SQLite database|lock file|filesystem error|File is unwritable)
 
   data-download:
     means: The program tried to download data, and the node cannot reach the server.
     advice: Compute nodes rarely reach the internet. Fetch the data on a login node, and point the program at that copy.
+    tools:
+      - name: Hugging Face
+        seen: 'huggingface|hf\.co|LocalEntryNotFound|OfflineMode'
+        advice: >-
+          Compute nodes rarely reach the internet. Download the model or data set on a login node into HF_HOME, and set
+          HF_HUB_OFFLINE=1 in the job.
+      - name: Weights & Biases
+        seen: 'wandb'
+        advice: >-
+          Compute nodes rarely reach the internet. Set WANDB_MODE=offline in the job, and run `wandb sync` on a login
+          node.
     about: |
       \bdownload(ing)?\b(?!/)|\bHTTP (error|code|status)\b|\bSSL\b
     signatures:
@@ -1990,6 +2278,9 @@ causes:
           unable to access '(?P<url>https?://[^']+)': .*(connect|resolve|timed out|SSL|proxy)
           httpx\.(Connect|Proxy|ReadTimeout)\w*
           Cannot connect to proxy
+          Cannot find the requested files in the (disk|local) cache
+          wandb: Network error \(\w+\), entering retry loop
+          CommError: Run initialization has timed out
           SSL certificate problem
       - says: "{url|a file} could not be downloaded"
         survivable: true
@@ -2012,8 +2303,9 @@ causes:
   time-limit:
     means: The job ran into its time limit.
     advice: >-
-      See which step the job was at. If it is just slow on this node type, raise `sbatch.time`. If it used to fit, look for
-      a slow file system or a rank on the CPU.
+      See how far the job got. If it is just slow on these nodes, ask for more time. If it used to fit, look for a slow
+      file system or a rank on the CPU.
+    in_a_check: In the site file, that is `sbatch.time`.
     signatures:
       - says: the job reached its time limit
         strength: ending
@@ -2026,6 +2318,7 @@ causes:
           job killed: walltime \d+ exceeded limit
           TERM_RUNLIMIT
           Job \d+ .*exceeded .*(time limit|wall\s?time)
+          Job exceeded (its|the) wall\s?time
           exceeded (its |the )?(hard )?wall\s?clock (time|limit)
           \bjob (\S+ )?(has|is) timed.out
           not requeued because: timed.out
@@ -2034,10 +2327,11 @@ causes:
           time limit for job execution has been reached
 
   stalled:
-    means: No rank reported progress for `limits.stall`, so the job was ended.
+    means: Ranks waited for each other until a timeout, or no rank of a check reported progress for `limits.stall`.
     advice: >-
-      The evidence has each rank's last step and Python stack; start with the rank that differs. Ranks that all wait for
-      each other point to a firewall, a wrong interface or a proxy variable.
+      Find the rank that did not arrive, and read its log: it may have failed, taken another branch, or been slow to
+      read or save. Ranks that all wait for each other point to a firewall, a wrong interface or a proxy variable.
+    in_a_check: The evidence has each rank's last step and Python stack; start with the rank that differs.
     signatures:
       - says: some ranks never joined a collective
         strength: echo
@@ -2046,6 +2340,20 @@ causes:
           One or more rank.* stalled for longer than
           Watchdog caught collective operation timeout
           Timed out waiting \d+ms for (recv|send) operation
+          Timeout at NCCL work
+          ProcessGroupNCCL's watchdog got stuck
+          Heartbeat monitor timed out
+          dump signal (due to|from) .*(collective )?timeout
+          failed to pass monitoredBarrier
+          Termination timeout for .*exceeded
+          Barrier timed out\.\s+(Barrier_id|Id): (?!\S*(PjRT_Client_Connect|Init))
+      - says: XLA waits for ranks that have not arrived
+        strength: warning
+        survivable: true
+        unless: |
+          Thread is unstuck
+        match: |
+          This thread has been waiting for .*may be stuck
 
   node-failure:
     means: A node died, or could not run the job.
@@ -2110,8 +2418,8 @@ causes:
   wrong-result:
     means: The job ran, but a result is wrong, not a number, or missing.
     advice: >-
-      Treat it as serious: users' jobs would be wrong without a word. Run the check again on the same nodes and on others,
-      to tell hardware from software.
+      Treat it as serious: users' jobs would be wrong without a word. Run the job again on the same nodes and on
+      others, to tell hardware from software.
     signatures:
       - says: nccl-tests found wrong values
         match: |
@@ -2158,10 +2466,20 @@ causes:
 
   unknown:
     means: The job failed, and the evidence does not settle why.
-    advice: >-
-      Start from the last error in the evidence, then read the logs. If the message is one that your site knows, add it
-      under `signatures` in the site file.
+    advice: Start from the last error in the evidence, then read the logs.
+    in_a_check: If the message is one that your site knows, add it under `signatures` in the site file.
     signatures:
+      - says: a rank was killed by SIGKILL
+        strength: echo
+        advice: >-
+          The usual sender is the kernel, when memory runs out, but the log does not prove it. Compare MaxRSS in `sacct
+          -j JOB` with the job's memory, and read that node's `dmesg`.
+        match: |
+          failed \(exitcode: -9\) local_rank
+          exits with return code = -9\b
+          process \d+ terminated with signal SIGKILL
+          Child process with PID \d+ terminated with code -9\b
+          Root Cause \(first observed failure\):...Signal 9 \(SIGKILL\)
       - says: ""
         strength: echo
         match: |
@@ -2195,6 +2513,23 @@ causes:
           noticed that the job aborted
           Per user-direction, the job has been aborted
           has exited due to process rank
+          ChildFailedError
+          ProcessExitedException
+          failed \(exitcode: -?\d+\) local_rank
+          exits with return code = -?[1-9]
+          Child process with PID \d+ terminated with code
+          forrtl: (severe|error)
+          Program received signal SIG
+          Caught signal \d+ \(
+          panicked at \S
+          LLVM ERROR: \S
+          Assertion \W.*\W failed
+          (free|malloc|munmap_chunk|realloc)\(\): (invalid|corrupted|unaligned)
+          stack smashing detected
+          ^Aborted$
+          application called MPI_Abort
+          nccl(Internal|UnhandledCuda)Error
+          nccl(InvalidUsage|InvalidArgument):
       - says: ""
         strength: clue
         match: |
@@ -2215,12 +2550,43 @@ causes:
         unless: *other_runtime
         match: |
           : command not found
+      - says: ""
+        # An exception after a progress bar, or after a prefix that a logger or a wrapper has added.
+        strength: echo
+        survivable: true
+        match: |
+          (?<=\w)(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
+      - says: ""
+        # Words that say that something ended badly. They never outrank a message that says why.
+        strength: clue
+        survivable: true
+        match: |
+          (?<![\w=/.-])(?=(?-i:FATAL|CRITICAL|PANIC))(FATAL|CRITICAL|PANIC)\b(?![=/.,|-])
+          \bfatal( error)?\s?: \S
+          \b(job|task|step|run|process|execution|pipeline|workflow|training) (\S+ )?(was |has been |has |is )?(aborted|killed|crashed)\b(?!\s?[=:]\s?(0|no|false))
+          \b(job|task|execution|pipeline|workflow|training|command) (\S+ )?(has )?failed\b(?!\s?[=:]\s?(0|no|false))
+          \bAborted by \w
+          \bAborting\W{0,3}$
+          \b(exited|exiting|terminated|failed|finished|ended) with (an? )?(non-zero )?(exit |error |return )?(code|status)\W{1,3}[1-9]
+          non-zero exit (code|status)
+          \bExit.?(status|code)\s*[=:]\s*-?[1-9]
+          (State|status)\W{1,9}(?=(?-i:FAILED))FAILED
+          Error executing (job|process|rule)
+          \bmake\S*: \*\*\* .*(Error|Stop)
+          CMake Error\b
+          Execution halted
+          compilation terminated
+          ^\S+\.py: error: \S
+          : syntax error\b
+          : unbound variable
+          : bad interpreter
 
   submit-rejected:
     means: Slurm refused the job.
     advice: >-
-      The message has sbatch's own words. Correct the account, partition, QOS, constraint or GPU request under `sbatch`;
-      `--site-plan` has Slurm check every job without running any.
+      The message has the scheduler's own words. Correct the account, partition, QOS, constraint or GPU request.
+      `sbatch --test-only` tries a request without running it.
+    in_a_check: The request is under `sbatch` in the site file, and `--site-plan` has Slurm try every job.
     explained_by: scheduler-unavailable
     signatures:
       - says: "Slurm refused the job{reason}"
@@ -2262,9 +2628,8 @@ causes:
 
   never-started:
     means: The job was accepted, but could not start within `limits.queue_wait`, or waited for something that cannot happen.
-    advice: >-
-      Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit; raise
-      `limits.queue_wait` if the queue is just long.
+    advice: Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit.
+    in_a_check: Raise `limits.queue_wait` if the queue is just long.
     signatures:
       - says: the job waits for something that cannot happen
         strength: symptom
@@ -2348,7 +2713,8 @@ causes:
 
   cancelled:
     means: Someone cancelled the job.
-    advice: "`sacct -j JOB -o state%30` says who. Run the check again."
+    advice: >-
+      `sacct -j JOB -o state%30` says who. Run the job again.
     signatures:
       - says: the job was cancelled
         strength: ending
@@ -2374,14 +2740,24 @@ causes:
           Relinquishing job allocation
         match: |
           Job allocation \d+ has been revoked
+      - says: a signal from outside stopped the program
+        strength: echo
+        advice: >-
+          `sacct -j JOB -o state%30` says whether the scheduler sent it. Signal 1 comes from a closed terminal, and
+          signal 2 from Ctrl-C. If another node failed first, read that node's log.
+        match: |
+          Received (Signals\.SIG\w+|\d+) death signal
+          SignalException: Process \d+ got signal: (1|2|15)\b
+          ^KeyboardInterrupt$
 
   interrupted:
     means: The run was stopped, by a signal or by `-x`, before this check had a result.
     advice: Run again; `--lf` selects the checks that did not pass.
 
   data-missing:
-    means: A data file that the site file names is absent, unreadable or cut short.
-    advice: Stage the data again where the compute nodes can read it, or correct the check's `data`. Scratch may have been purged.
+    means: A data file is absent, unreadable or cut short.
+    advice: Stage the data again where the compute nodes can read it. Scratch may have been purged.
+    in_a_check: Or correct the check's `data`.
     signatures:
       - says: a data file is damaged or cut short
         strength: symptom
@@ -2393,6 +2769,8 @@ causes:
           Unable to (synchronously )?open file \(truncated file
           Error: (CRC check failed|Not a gzipped file|Bad CRC-32)
           BadGzipFile
+          PytorchStreamReader failed reading zip archive
+          Error while deserializing header: (HeaderTooLarge|MetadataIncompleteBuffer|HeaderTooSmall|incomplete metadata)
 
   workdir-unusable:
     means: The run folder is full, read-only, or not shared with the compute nodes.

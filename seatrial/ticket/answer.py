@@ -33,8 +33,8 @@ class TicketAnswer:
         job, diagnosis = self.job, self.diagnosis
         times = {name: time and time.isoformat() for name, time in (("started", job.started), ("ended", job.ended))}
         return {
-            **_finding_data(diagnosis.finding),
-            "also": diagnosis.also and _finding_data(diagnosis.also),
+            **self._finding_data(diagnosis.finding),
+            "also": diagnosis.also and self._finding_data(diagnosis.also),
             "job": {name: getattr(job, name) for name in ("id", "name", "user", "state", "exit_code", "nodes")} | times,
             "logs": diagnosis.logs,
             "unread": diagnosis.unread,
@@ -63,9 +63,9 @@ class TicketAnswer:
     def _causes(self, width: int) -> Iterator[list[str]]:
         job, diagnosis = self.job, self.diagnosis
         if diagnosis.finding:
-            yield _finding_lines(diagnosis.finding, "", width)
+            yield self._finding_lines(diagnosis.finding, "", width)
         if diagnosis.also:
-            yield _finding_lines(diagnosis.also, "The log also shows: ", width)
+            yield self._finding_lines(diagnosis.also, "The log also shows: ", width)
         if not job.started:
             yield ["The job has not started, so it has no log."]
         elif self.own and self.own.occupants:
@@ -75,6 +75,17 @@ class TicketAnswer:
         elif not diagnosis.finding:
             some = "What could be read of the logs" if diagnosis.unread else "The log"
             yield [f"{some} shows no failure{'' if job.ending else ' so far'}."]
+
+    def _finding_data(self, finding: Finding | None) -> dict[str, Any]:
+        if finding is None:
+            return {"cause": None, "evidence": [], "advice": ""}
+        advice = finding.advice or advice_for(finding.cause, own_job=self.own is not None)
+        return {"cause": finding.cause, "evidence": finding.evidence, "advice": advice}
+
+    def _finding_lines(self, finding: Finding, start: str, width: int) -> list[str]:
+        lines = paragraph(f"{start}[{finding.cause}] {finding.summary}", width)
+        lines += [printable(f"    {line}") for line in finding.evidence]
+        return lines + paragraph(self._finding_data(finding)["advice"], width)
 
     def _checks(self, width: int) -> Iterator[str]:
         if self.own is None:
@@ -116,15 +127,3 @@ def _run_data(own: OwnRun) -> dict[str, Any]:
         for each in own.occupants
     ]
     return {"id": own.record.id, "folder": own.record.folder, "shared": own.shared, "checks": checks}
-
-
-def _finding_data(finding: Finding | None) -> dict[str, Any]:
-    if finding is None:
-        return {"cause": None, "evidence": [], "advice": ""}
-    return {"cause": finding.cause, "evidence": finding.evidence, "advice": finding.advice or advice_for(finding.cause)}
-
-
-def _finding_lines(finding: Finding, start: str, width: int) -> list[str]:
-    lines = paragraph(f"{start}[{finding.cause}] {finding.summary}", width)
-    lines += [printable(f"    {line}") for line in finding.evidence]
-    return lines + paragraph(_finding_data(finding)["advice"], width)
