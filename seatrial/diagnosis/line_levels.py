@@ -44,7 +44,8 @@ _LOGGED_EXCEPTION = re.compile(
 )
 # Python ends a warning with the line of source that gave it.
 _LONG_WARNING = re.compile(
-    rb"Warning: .{0,1000}(?:\n(?!.{0,200}(?:Traceback |Warning: |Error: ))(?! *warn).{0,1000}){1,12}\n  warn(?:ings\.warn)?\("
+    rb"Warning: .{0,1000}(?:\n(?!.{0,200}(?:Traceback |Warning: |Error: ))(?! *warn).{0,1000}){1,12}"
+    rb"\n  warn(?:ings\.warn)?\("
 )
 
 
@@ -66,7 +67,9 @@ def with_caught_marked(text: bytes) -> bytes:
     text = _IGNORED_EXCEPTION.sub(b"\n", b"\n" + text)
     if b"Traceback " in text:
         text = _LOGGED_EXCEPTION.sub(_marked, text)
-    return _LONG_WARNING.sub(_marked, text)[1:]
+    if b"\n  warn" in text:
+        text = _LONG_WARNING.sub(_marked, text)
+    return text[1:]
 
 
 def _marked(message: re.Match[bytes]) -> bytes:

@@ -28,7 +28,7 @@ _ERRORS_OF_HEALTHY_JOBS = re.compile(
     r"(?<![\w\[])E(\d{4} [\d:.]+ +\d+)? \S+\.(cc|h|cu):\d+\]|\b(slurmstepd|sbatch|salloc|wandb)\b|\wError: "
 )
 """TensorFlow, XLA and these tools log errors in many healthy jobs. Their failures, and exceptions, have signatures."""
-_FATAL_LEVEL = re.compile(r"(^|: |\[)F(\d{3,4} [\d:.]+( +\d+)?)? \S+\.(cc|cpp|h|py):\d+\]")
+_FATAL_LEVEL = re.compile(r"(?<!\w)F(\d{3,4} [\d:.]+( +\d+)?)? \S+\.(cc|cpp|h|py):\d+\]")
 """glog ends the program after such a line."""
 _LAST_LINES = 5
 _ERROR_RECORD = re.compile(rb'^@seatrial (.*"kind": "error".*)', re.MULTILINE)

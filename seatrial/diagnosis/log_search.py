@@ -97,6 +97,7 @@ def _search(
 ) -> Iterator[tuple[Pattern, PatternHit]]:
     lower = text.lower()
     vocabulary = _vocabulary(lower)
+    harmless = [pattern for pattern in harmless if _may_match(pattern, vocabulary)]
     for pattern in patterns:
         if _may_match(pattern, vocabulary):
             if pattern.verbatim:
@@ -149,9 +150,9 @@ def _first_near(
         if _may_match(pattern, lower[start:end]):
             # Latin-1 keeps one character a byte, and so positions comparable.
             for match in pattern.regex.finditer(text[start:end].decode("latin-1")):
-                if pattern.not_in_warnings and _in_warning(match):
+                if is_harmless(match.string, *_line_bounds(match), (*harmless, *pattern.not_in)):
                     continue
-                if not is_harmless(match.string, *_line_bounds(match), (*pattern.not_in, *harmless)):
+                if not (pattern.not_in_warnings and _in_warning(match)):
                     return _hit(match, offset + start, "latin-1")
         at = lower.find(anchor, last + 1)
     return None

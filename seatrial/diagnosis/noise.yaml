@@ -120,6 +120,8 @@ harmless: |
   Difference at \d+: \S+ (vs|expected)
   Trying algorithm .*is taking a while
   Very slow compile\?
+  error during autotuning
+  Exception \S+ for benchmark choice
   fatal: (not a git repo|No names found|detected dubious|no tag exactly|ambiguous argument 'HEAD|bad revision)
   Skipping import of cpp extensions
   Failed to (find|determine) (the )?(device )?NUMA

@@ -35,7 +35,7 @@
 
 # An exception. A survivable message before the first one counts only if it can explain that exception.
 exceptions: |
-  (?<=\w)(?=(?-i:E))(Error|Exception): \S
+  \B(?=(?-i:E))(Error|Exception): \S
 
 causes:
   module-missing:
@@ -230,7 +230,7 @@ causes:
       - says: "{program|the program} is not on the PATH"
         survivable: true
         match: |
-          \b(?P<program>python[\d.]*|conda|mamba|micromamba|horovodrun|torchrun|deepspeed|accelerate|pip3?): (command )?not found
+          \b(?P<program>python[\d.]*|conda|mamba|micromamba|horovodrun|torchrun|deepspeed|accelerate|pip3?|uv|pixi|poetry): (command )?not found
           (execve\(\)|env): \W{0,3}(?P<program>\S*(python[\d.]*|horovodrun|torchrun))\W{0,3}: No such file or directory
           bash: (line \d+: )?(?P<program>\S*/torchrun): No such file or directory
           /bin/(?P<program>python[\d.]*): (bad interpreter: )?No such file or directory
@@ -284,6 +284,12 @@ causes:
           ImportError: cannot import name '\w+' from '(?P<package>(?!(tf_)?keras|tensorflow|numpy|google)\w+)[\w.]*' \(\S*-packages/
           module '(?P<package>torch|torchvision|torchaudio|jax|jaxlib|flax|optax|triton|transformers|accelerate|deepspeed|lightning|pytorch_lightning|scipy)[\w.]*' has no attribute '(?!__version__)
           AttributeError: (?P<package>jax)[\w.]* was (removed|deprecated) in JAX
+      - says: PyTorch was built without {backend}
+        advice: >-
+          Install a build of PyTorch that has this backend, or choose one that it has. A CPU build has no NCCL, and MPI
+          needs a build from source.
+        match: |
+          Distributed package doesn't have <backend> built in
 
   abi-mismatch:
     means: A binary was built against another version of a library than the one it finds at run time.
@@ -695,7 +701,8 @@ causes:
           (Building wheel|setup\.py install) for horovod
         match: |
           \.(c|cc|cpp|cxx|cu|cuh|h|hpp|hip)(:\d+(:\d+)?|\(\d+\)): (fatal |catastrophic )?error\b
-          \b(gcc|g\+\+|c\+\+|cc|cc1\w*|clang\S*|collect2|nvc\S*): (fatal |internal compiler )?error:
+          \b(gcc|cc1plus|clang\S*|collect2|nvc\S*): (fatal |internal compiler )?error:
+          \+\+: (fatal |internal compiler )?error:
           \b(nvcc|ptxas|nvlink) (fatal|error)\s*:
           \bld: cannot find -l(?!cu|nccl|nvrtc|amdhip|hip|roc)
           ninja: build stopped
@@ -749,6 +756,7 @@ causes:
           Could not create cudnn handle
           DNN library initialization failed
           No DNN (support for stream|in stream executor)
+          RET_CHECK failure .*dnn(_support)? != nullptr
           Fail to find the dnn implementation
           CUDNN_STATUS_NOT_INITIALIZED
           CUDNN_STATUS_(INTERNAL_ERROR|NOT_SUPPORTED_\w*VERSION)
@@ -1032,6 +1040,8 @@ causes:
           cannot be compiled to future architecture
           Cannot select: intrinsic %llvm\.nvvm
           no kernel found to launch
+          too old to be supported by the triton GPU compiler
+          Error: .*\b(device|GPU) (does not|doesn't) support (bf16|bfloat16|fp8)
           not supported on \.target '<gpu>'
       - says: the build has no code for {gpu|this GPU}
         strength: warning
@@ -1242,7 +1252,7 @@ causes:
       - says: the job was killed for using more memory than it had
         strength: decisive
         match: |
-          Detected \d+ oom.kill event
+          Detected [1-9]\d* oom.kill event
           : tasks? \S+ Out Of Memory
           \bOOM Killed
           Exceeded (job|step) memory limit(?! at some point)
@@ -1626,6 +1636,7 @@ causes:
           set by two different environment variables
           CPU binding outside of job step allocation
           Unable to satisfy cpu bind request
+          Unable to layout tasks on given cpus
           srun: (fatal|error): .*are mutually exclusive
           srun: error: Only allocated \d+ nodes asked for
           task_g_set_affinity
@@ -1702,6 +1713,7 @@ causes:
           coordinator_address should be defined
           Error: (Number of processes|The process id of the current process) must be defined
           error: unrecognized arguments: --local.rank
+          Default process group has not been initialized
       - says: Lightning's settings do not fit the job's tasks
         advice: >-
           Start the program with srun. Make --ntasks-per-node equal to the trainer's `devices`, and --nodes equal to
@@ -1794,6 +1806,7 @@ causes:
           Open MPI failed to handshake with a connecting peer
           An attempt was made to make a TCP connection between two hosts
           Proxy Call to rank \d+ failed \(Connect
+          cxil_map: write error
       - says: no usable network interface was found
         match: |
           Bootstrap\s*: no socket interface found
@@ -1847,7 +1860,7 @@ causes:
           Transport retry count exceeded
           RETRY EXCEEDED ERROR
           InfiniBand retry count between two MPI processes has been exceeded
-          \bibv_(?!open_device)\w+(\(.*\))? failed
+          \bibv_(?!open_device|query_)\w+(\(.*\))? failed
           UCX ERROR .*(failed to register|uct_iface_open|ibv_|rdma_|mlx5|Endpoint timeout|Input/output error)
           OFI (poll|tagged \w+) failed
           mlx5: \S+ got completion with error
@@ -1872,7 +1885,7 @@ causes:
         # The others may be enough.
         survivable: true
         match: |
-          \bibv_open_device(\(.*\))? failed
+          \bibv_(open_device|query_\w+)(\(.*\))? failed
           NCCL WARN NET/IB\s*: Unable to open device
       - says: a rank could not reach the others
         survivable: true
@@ -1914,6 +1927,7 @@ causes:
           DEADLINE_EXCEEDED...(RegisterTask|CoordinationService)
           is setting up NCCL communicator and retrieving ncclUniqueId .*(timeout|timed out)
           wait timeout after \d+ms, keys:
+          Last error: (Net :|NET/|socket)(?!.*(closed by|reset by))
       - says: a connection failed
         survivable: true
         strength: symptom
@@ -1948,10 +1962,13 @@ causes:
           A critical communication path was lost
           failed to receive scheduled heartbeat communications
           DistNetworkError: .*(0 bytes|Broken pipe|Connection was likely closed)
+          ncclInternalError: ...Connection (reset|closed) by
       - says: NCCL's libfabric plugin failed
         survivable: true
         strength: symptom
-        unless: Using network Socket
+        unless: |
+          Using network Socket
+          NCCL INFO .*Init COMPLETE
         match: |
           NCCL WARN NET/OFI
           NET/OFI .*(Unable to find a protocol|Couldn't open a fabric|initialization failed)
@@ -2065,7 +2082,7 @@ causes:
         survivable: true
         strength: symptom
         match: |
-          ^\W{0,2}(\d+: |\d+m)?(?=(?-i:FATAL))FATAL(:\s\s|\s+\[U=)
+          ^\W{0,2}(\d+: |\d+m)?(?=(?-i:FATAL))FATAL(:\s\s\s|\s+\[U=)
           ^\W{0,2}(\d+: |\d+m)?(?=(?-i:ERROR))ERROR(\s\s:|\s+\[U=)
           Error response from daemon
           error: pyxis: (?!\s*\[(INFO|WARN))
@@ -2075,7 +2092,7 @@ causes:
           ^(?=(?-i:ERROR))ERROR\s*: (?!.*(GPU|driver)).*(container|squashfs|\.si[fm]|singularity|apptainer|loop device)
           \b(ch-run|shifter|sarus|podman)(\[\d+\])?: error
           Failed to pull (singularity|apptainer|docker) image
-          \bFATAL:\s+(While|Unable|Failed|Could|No|Image|could not|kernel|stat|exec)\b
+          \bFATAL:\s\s+(While|Unable|Failed|Could|No|Image|could not|kernel|stat|exec)\b
           error: .*SPANK plugin "pyxis"
           \bshifter\S*: .*(FAILED|No image specified)
           ^(?=(?-i:FATAL))FATAL: (permission denied|operation not permitted|no such file)
@@ -2207,6 +2224,10 @@ causes:
           miopenStatus(Internal|Unknown)Error
         match: |
           MIOpen.*(sqlite|SQLite database|lock file|filesystem error|File is unwritable)
+      - says: a file in the cache of compiled code has gone
+        strength: symptom
+        match: |
+          FileNotFoundError: .*(\.triton/|triton[_/]cache|torchinductor_)
 
   data-download:
     means: The program tried to download data, and the node cannot reach the server.
@@ -2372,7 +2393,7 @@ causes:
           \bBOOT_FAIL\b
       - says: "{node|a node} could not run the job"
         match: |
-          Task launch for \S+ failed on node <node>: (?!Unable to satisfy|Invalid MPI|MPI plugin|Error configuring)
+          Task launch for \S+ failed on node <node>: (?!Unable to (satisfy|layout)|Invalid MPI|MPI plugin|Error configuring)
           Nodes? (?P<node>[\w.,\[\]-]+) (not responding|are still not ready)
           Something is wrong with the boot of the nodes
           execve\(\): \S*slurm_script: (No such file|Permission denied)
@@ -2526,6 +2547,9 @@ causes:
           Assertion \W.*\W failed
           (free|malloc|munmap_chunk|realloc)\(\): (invalid|corrupted|unaligned)
           stack smashing detected
+          \bSIG(SEGV|ABRT|BUS|FPE)\W? received
+          Non-OK-status: \S
+          thread panicked while
           ^Aborted$
           application called MPI_Abort
           nccl(Internal|UnhandledCuda)Error
@@ -2555,7 +2579,7 @@ causes:
         strength: echo
         survivable: true
         match: |
-          (?<=\w)(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
+          \B(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
       - says: ""
         # Words that say that something ended badly. They never outrank a message that says why.
         strength: clue
@@ -2564,7 +2588,7 @@ causes:
           (?<![\w=/.-])(?=(?-i:FATAL|CRITICAL|PANIC))(FATAL|CRITICAL|PANIC)\b(?![=/.,|-])
           \bfatal( error)?\s?: \S
           \b(job|task|step|run|process|execution|pipeline|workflow|training) (\S+ )?(was |has been |has |is )?(aborted|killed|crashed)\b(?!\s?[=:]\s?(0|no|false))
-          \b(job|task|execution|pipeline|workflow|training|command) (\S+ )?(has )?failed\b(?!\s?[=:]\s?(0|no|false))
+          (?<!if\sthe\s)\b(job|task|execution|pipeline|workflow|training|command) (\S+ )?(has )?failed\b(?!\s?[=:]\s?(0|no|false))
           \bAborted by \w
           \bAborting\W{0,3}$
           \b(exited|exiting|terminated|failed|finished|ended) with (an? )?(non-zero )?(exit |error |return )?(code|status)\W{1,3}[1-9]
@@ -2572,6 +2596,11 @@ causes:
           \bExit.?(status|code)\s*[=:]\s*-?[1-9]
           (State|status)\W{1,9}(?=(?-i:FAILED))FAILED
           Error executing (job|process|rule)
+          ^Error in rule \S
+          ^Terminated$
+          line \d+:\s+\d+ (Terminated|Aborted)\b
+          ^([a-z_]\w*\.){1,8}(errors|exceptions)\.\w+: \S
+          \brank \d+ (died from signal|exited with code [1-9])
           \bmake\S*: \*\*\* .*(Error|Stop)
           CMake Error\b
           Execution halted

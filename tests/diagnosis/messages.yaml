@@ -103,6 +103,10 @@ healthy:
   - "WARNING: Open MPI failed to TCP connect to a peer MPI process.\nEpoch 1 loss: 0.3"
   - "GPU available: False, used: False\n`Trainer.fit` stopped: `max_epochs=1` reached."
   - "wandb: ERROR Failed to sample metric"
+  - "NCCL WARN Call to ibv_query_port failed\n# Avg bus bandwidth : 11.5"
+  - "NCCL WARN NET/OFI Failed to initialize rdma protocol\nNCCL INFO comm 0x1 rank 0 - Init COMPLETE"
+  - "E0101 00:00:00.1 7 torch/_inductor/select_algorithm.py:1] Runtime error during autotuning:"
+  - "A mail is sent if the job failed"
 module-missing:
   - "Lmod has detected the following error: The following\nmodule(s) are unknown:\n\"TF/9.1\" => TF/9.1 is not installed"
   - "ModuleCmd_Load.c(1):ERROR:105: Unable to locate a modulefile for 'tf/9' => tf/9 is not installed"
@@ -136,6 +140,7 @@ version-mismatch:
   - "pkg_resources.VersionConflict: (six 1.1, Requirement.parse('six>=1.12'))"
   - "ImportError: cannot import name 'Cache' from 'transformers' (/a/site-packages/transformers/__init__.py) => installed transformers"
   - "AttributeError: module 'torch.library' has no attribute 'custom_op' => installed torch"
+  - "RuntimeError: Distributed package doesn't have NCCL built in => without NCCL"
 abi-mismatch:
   - "ImportError: libamd.so.2: cannot open shared object file => libamd.so.2"
   - "ModuleNotFoundError: No module named 'numpy._core' => NumPy"
@@ -279,6 +284,7 @@ mpi-launch:
   - "ValueError: You set `devices=4` in Lightning, but the number of tasks per node configured in SLURM `--ntasks-per-node=1` does not match. => Lightning"
   - "RuntimeError: launcher 'pdsh' not installed. => DeepSpeed"
   - "XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect. => never joined"
+  - "srun: error: Task launch for StepId=5.0 failed on node a1: Unable to layout tasks on given cpus"
 network:
   - "ssh not successful for host a2:\nssh: connect to host a2 port 22: Connection refused => ssh could not reach a2"
   - "NCCL WARN Call to ibv_open_device failed"
@@ -295,6 +301,7 @@ network:
   - "UnavailableError: cluster check alive failed"
   - "WARNING: Open MPI failed to TCP connect to a peer MPI process.\nsrun: error: a1: task 0: Exited with exit code 1"
   - "No module named 'apex'\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\ntorch.distributed.DistStoreError: Timed out after 61 seconds waiting for clients."
+  - "ncclInternalError: Internal check failed.\nLast error:\nSocket recv failed while polling"
 bad-binding:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 container:
@@ -319,6 +326,7 @@ filesystem:
   - "MIOpen Error: kern_db.hpp:1: Internal error while accessing SQLite database: database disk image is malformed"
   - "MIOpen(HIP): Warning [Find] sqlite_db.cpp:1: open memvfs: unable to open database file\nRuntimeError: miopenStatusInternalError => MIOpen"
   - "tar: a: No space left on device\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: the archive is incomplete"
+  - "FileNotFoundError: [Errno 2] No such file or directory: '/home/me/.triton/cache/a/b.cubin' => cache"
 data-download:
   - "File \"/a/urllib3/connection.py\", line 1, in _new_conn\nOSError: [Errno 101] Network is unreachable"
   - "OSError: [Errno 101] Network is unreachable\nException: URL fetch failure on https://example.org/d.npz: None => https://example.org/d.npz"
@@ -393,3 +401,8 @@ unknown:
   - "W gpu_device.cc:1] Cannot dlopen some GPU libraries.\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\n  File \"/a/torch/b.py\", line 1, in f\nRuntimeError: Expected all tensors to be on the same device => same device"
   - "ImportError: cannot import name 'a' from 'mine' (/home/me/mine.py)"
   - "KeyError: 'lr'\nW0101 00:00:00.1 7 api.py:1] Received 15 death signal, shutting down workers => KeyError"
+  - "FATAL: could not read the settings"
+  - "omegaconf.errors.MissingMandatoryValue: a"
+  - "*** SIGSEGV received at time=1 on cpu 3 ***"
+  - "a1: rank 3 died from signal 11"
+  - "I0101 00:00:00.1 7 run.py:1] ValueError: shapes differ => shapes differ"
