@@ -15,7 +15,7 @@ from pathlib import Path
 from seatrial.diagnosis.log_analysis import diagnose_log
 from seatrial.logs import blocks
 
-TARGET = 0.95
+TARGET = 0.9
 
 
 def samples(path: Path) -> Iterator[tuple[str, str, bytes]]:

@@ -10,10 +10,11 @@ CAUGHT = "\x1f"
 # The letters are those of glog, which TensorFlow, XLA, absl and PyTorch follow: W0131 12:00:00, [W131 and W file.cc:1].
 _LEVEL = re.compile(
     rf"(?P<warning>{CAUGHT}|(?<![\w=/.-])(?:W\d{{4}} \d|W \S{{1,200}}:\d+\]|(?<!NCCL )WARN(?:ING)?\b(?!=))"
-    r"|\[W\d{0,4} |Warning ?[:\[\]]|\bwarning: )"
-    r"|(?P<note>(?<![\w=/.-])(?:I\d{4} \d|I \S{1,200}:\d+\]|(?:INFO|DEBUG|NOTICE)\b(?!=)))"
+    r"|\[W\d{0,4} |Warning ?[:\[\]]|\bwarning: |(?:\[|level=)warn(?:ing)?\b)"
+    r"|(?P<note>(?<![\w=/.-])(?:I\d{4} \d|I \S{1,200}:\d+\]|(?:INFO|DEBUG|NOTICE)\b(?!=))"
+    r"|(?:\[|level=)(?:info|debug)\b)"
     r"|(?P<error>(?<![\w=/.-])(?:[EF]\d{4} \d|[EF] \S{1,200}:\d+\]|(?:ERROR|FATAL|CRITICAL)\b(?!=))|\[[EF]\d{0,4} "
-    r"|(?:Error|Exception|\berror|\b[Ff]atal) ?: |NCCL WARN|Traceback \()"
+    r"|(?:Error|Exception|\berror|\b[Ff]atal) ?: |(?:\[|level=)(?:error|critical|fatal)\b|NCCL WARN|Traceback \()"
 )
 # TensorFlow logs the failure of an operation as a warning, and then raises it.
 _FAILED_OPERATION = "OP_REQUIRES failed"

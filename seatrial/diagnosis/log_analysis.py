@@ -30,6 +30,7 @@ _ERRORS_OF_HEALTHY_JOBS = re.compile(
 """TensorFlow, XLA and these tools log errors in many healthy jobs. Their failures, and exceptions, have signatures."""
 _FATAL_LEVEL = re.compile(r"(?<!\w)F(\d{3,4} [\d:.]+( +\d+)?)? \S+\.(cc|cpp|h|py):\d+\]")
 """glog ends the program after such a line."""
+_REFUSAL = re.compile(r"([\w./-]+: )?(line \d+: |([Cc]annot|[Cc]an't|[Cc]ould not|[Uu]nable to|[Ff]ailed to) )")
 _LAST_LINES = 5
 _ERROR_RECORD = re.compile(rb'^@seatrial (.*"kind": "error".*)', re.MULTILINE)
 
@@ -61,6 +62,12 @@ class LogAnalysis:
             for match in self.matches:
                 if match.cause is root and match.strength is not Strength.CLUE:
                     return match.finding(*evidence)
+        return None
+
+    def killed_rank(self) -> Finding | None:
+        """Find the launcher's word that a rank was killed, if the others only saw it go. They often log that first."""
+        if self.matches and self.matches[0].cause is Cause.NETWORK and self.matches[0].strength is Strength.ECHO:
+            return next((s.finding() for s in self.matches if s.cause is Cause.UNKNOWN and s.signature.says), None)
         return None
 
     def why_no_gpu(self) -> Finding | None:
@@ -103,13 +110,17 @@ class LogAnalysis:
         return Finding(cause, summary, (line,), catalogue().entries[cause].advice_on([line]))
 
     def closing_error(self) -> Finding | None:
-        """Find a line near the log's end that is marked as an error, whatever its words."""
-        last = self.tail[-_LAST_LINES:]
-        for line in (*filter(_FATAL_LEVEL.search, self.tail), *self.error_lines()):
-            is_marked = line in last and error_start(line) is not None and not _ERRORS_OF_HEALTHY_JOBS.search(line)
-            if is_marked or _FATAL_LEVEL.search(line):
-                return Finding(Cause.UNKNOWN, clip(bare(line), 200), (line,))
-        return None
+        """Find a line near the log's end that is marked as an error, or a last line that reads like a refusal."""
+        closing = [line for line in self.tail if _FATAL_LEVEL.search(line)] or [
+            line
+            for line in self.error_lines()
+            if not _ERRORS_OF_HEALTHY_JOBS.search(line)
+            and (
+                (line in self.tail[-_LAST_LINES:] and error_start(line) is not None)
+                or (line == self.tail[-1] and _REFUSAL.match(bare(line)))
+            )
+        ]
+        return Finding(Cause.UNKNOWN, clip(bare(closing[0]), 200), (closing[0],)) if closing else None
 
     def since_progress(self) -> LogAnalysis:
         """Leave out the survivable messages after which the program went on working."""
@@ -179,7 +190,7 @@ def diagnose_log(blocks: Iterable[bytes], site: Sequence[SiteSignature] = (), *,
     if error and error.cause:
         return analysis.root(Strength.SITE) or Finding(error.cause, clip(error.message), analysis.tail[-1:])
     analysis = analysis.since_progress()
-    root = analysis.root()
+    root = analysis.killed_rank() or analysis.root()
     if root is None or (root.cause is Cause.UNKNOWN and ABOUT_GPUS.search(root.summary)):
         warned = LogAnalysis(tuple(s for s in analysis.matches if s.strength is Strength.WARNING))
         root = warned.root(Strength.WARNING) or (analysis.why_no_gpu() if gpus else None) or root

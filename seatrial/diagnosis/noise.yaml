@@ -43,6 +43,11 @@ harmless: |
   libtensorflow_io\w*\.so
   mkdir -p failed for path .*matplotlib
   libibverbs: Warning
+  \[LOG_CAT_\w+\]
+  Error: coll_(hcoll|ucc)_module\.c
+  cannot set terminal process group
+  cannot find name for (group|user) ID
+  ulimit: .*cannot modify limit
   ERROR: (Unable to locate a modulefile for \S+|Load of requirement \S+ failed)\n\s*Loading requirement:
   OSC UCX component priority set inside component query failed
   librdmacm: (Warning|Fatal)

@@ -100,7 +100,7 @@ causes:
           \bmodule: (command )?not found
           \bml: command not found
           command not found: module\b
-          /(lmod|modulecmd(\.tcl)?): No such file or directory
+          /(lmod|modulecmd(\.tcl)?)"?: No such file or directory
           execve\(\): (module|ml): No such file
           No such file or directory: '(module|modulecmd)'
           error importing function definition for \W(BASH_FUNC_)?(module|ml)\b
@@ -914,6 +914,7 @@ causes:
           nvml error: driver not loaded
           NCCL WARN Failed to open libcuda
           CUDA driver initialization failed
+          \b(0|no|zero) (visible|available) (CUDA|HIP|GPU) devices
           Unable to proceed, no GPU resources available
           (CUDA|GPU)Accelerator\W? can not run on your system
           Error: (Unable to initialize backend|Backend) '(cuda|gpu|rocm)'
@@ -1338,7 +1339,7 @@ causes:
           pthread_create\S* .*(failed|Resource temporarily unavailable)
           can't start new thread
           Thread creation failed
-          (fork|posix_spawn)\S* (retry: |failed: )?Resource temporarily unavailable
+          (fork|posix_spawn)\S* (retry: |failed: )?(Resource temporarily unavailable|No child processes)
           creation via pthread_create\(\) failed
           (failed|unable) to (spawn|create|start) (an? |new |native |OS |worker )*thread
           OMP: Error #34
@@ -1853,6 +1854,7 @@ causes:
           Could not start gRPC server
           server socket has failed to (listen|bind)
           Failed to bind to address
+          port \S+ but another process is utilizing it
       - says: the fabric failed
         match: |
           NET/(IB|OFI)\s*:? .*(Got completion|completed with error|completion with error|Got async (event|error)\s*: (port.err|.*fatal|.*catastrophic))
@@ -2195,6 +2197,7 @@ causes:
           OperationalError: (unable to open database file|attempt to write a readonly)
           NotWritableError
           \[Errno 36\] File name too long
+          \[Errno 39\] Directory not empty: (?!\S*/pymp-)
           A call to mkdir was unable to create the desired directory
       - says: a file on NFS could not be removed, as it is still open
         survivable: true
@@ -2318,7 +2321,7 @@ causes:
           /urllib3/connection\.py", line
         unless: /horovod/run(ner)?/
         match: |
-          (Error|timeout)\b.*(Network is unreachable|timed out|Connection (refused|reset)|No route to host|Name or service not known|name resolution)
+          (Error|timeout)\b.*(Network is unreachable|timed out|Connection (refused|reset)|No route to host|Name or service not known|name resolution|getaddrinfo failed)
           File not found or corrupted
 
   time-limit:
@@ -2490,6 +2493,14 @@ causes:
     advice: Start from the last error in the evidence, then read the logs.
     in_a_check: If the message is one that your site knows, add it under `signatures` in the site file.
     signatures:
+      - says: a rank died of a segmentation fault
+        strength: echo
+        advice: Run the job again with PYTHONFAULTHANDLER=1, which shows where that rank was.
+        match: |
+          failed \(exitcode: -11\) local_rank
+          exits with return code = -11\b
+          process \d+ terminated with signal SIGSEGV
+          Root Cause \(first observed failure\):...Signal 11 \(SIGSEGV\)
       - says: a rank was killed by SIGKILL
         strength: echo
         advice: >-

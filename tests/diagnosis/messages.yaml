@@ -107,6 +107,11 @@ healthy:
   - "NCCL WARN NET/OFI Failed to initialize rdma protocol\nNCCL INFO comm 0x1 rank 0 - Init COMPLETE"
   - "E0101 00:00:00.1 7 torch/_inductor/select_algorithm.py:1] Runtime error during autotuning:"
   - "A mail is sent if the job failed"
+  - "[2030-01-01 00:00:00.1] [warning] the cache is off: Permission denied"
+  - "[a1:7] Error: coll_hcoll_module.c:1 - Hcol library init failed\n[LOG_CAT_P2P] failed to init ucx"
+  - "Could not open the old cache\nmade a new one"
+  - "job.sh: line 3: ulimit: stack size: cannot modify limit: Operation not permitted"
+  - "Could not open the cache, skipping it"
 module-missing:
   - "Lmod has detected the following error: The following\nmodule(s) are unknown:\n\"TF/9.1\" => TF/9.1 is not installed"
   - "ModuleCmd_Load.c(1):ERROR:105: Unable to locate a modulefile for 'tf/9' => tf/9 is not installed"
@@ -115,6 +120,7 @@ module-missing:
   - "ERROR: Access to module 'tf/9' is denied => tf/9"
   - "FileNotFoundError: [Errno 2] No such file or directory: 'module'"
   - "job.sh: line 4: module: command not found\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nModuleNotFoundError: No module named 'torch'"
+  - "couldn't read file \"/a/libexec/modulecmd.tcl\": no such file or directory"
 module-conflict:
   - "Loading a\n  ERROR: a cannot be loaded due to a conflict.\n    HINT: Conflict with x is set in a.\n\nLoading c\n  Loading requirement: b"
   - "Cannot load module \"cuda/12\" because\nthese module(s) are loaded:\n   cuda/11 => cuda/12 conflicts with cuda/11"
@@ -212,6 +218,7 @@ gpu-not-visible:
   - "RuntimeError: Unable to proceed, no GPU resources available"
   - "Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: Unable to initialize backend 'cuda': INTERNAL: it failed"
   - "CUDA backend failed to initialize: operation failed: CUDA_ERROR_NOT_INITIALIZED"
+  - "[error] there are 0 visible CUDA devices"
 gpu-arch-unsupported:
   - "RuntimeError: HIP error: invalid device function"
   - "NVIDIA B9 with CUDA capability sm_990 is not compatible with the current PyTorch installation => sm_990"
@@ -252,6 +259,7 @@ resource-limit:
   - "OSError: [Errno 24] Too many open files => files"
   - "RuntimeError: received 0 items of ancdata"
   - "srun: error: a1: task 0: CPU time limit exceeded => processor time"
+  - "bash: fork: retry: No child processes"
 horovod-build:
   - "Extension horovod.torch has not been built: /a/b.so not found\nWarning! MPI libs are missing"
   - "NotFoundError: /x/horovod/tensorflow/mpi_lib.so: undefined symbol: _Z1\nFramework tensorflow installed with version 2.9.0 but found version 2.11.0. => built for tensorflow 2.9.0, but 2.11.0"
@@ -286,6 +294,7 @@ mpi-launch:
   - "XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect. => never joined"
   - "srun: error: Task launch for StepId=5.0 failed on node a1: Unable to layout tasks on given cpus"
 network:
+  - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: 1) local_rank: 0"
   - "ssh not successful for host a2:\nssh: connect to host a2 port 22: Connection refused => ssh could not reach a2"
   - "NCCL WARN Call to ibv_open_device failed"
   - "Wait timeout for key(s): [1]"
@@ -302,6 +311,7 @@ network:
   - "WARNING: Open MPI failed to TCP connect to a peer MPI process.\nsrun: error: a1: task 0: Exited with exit code 1"
   - "No module named 'apex'\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\ntorch.distributed.DistStoreError: Timed out after 61 seconds waiting for clients."
   - "ncclInternalError: Internal check failed.\nLast error:\nSocket recv failed while polling"
+  - "ConnectionError: Tried to launch distributed communication on port `5`, but another process is utilizing it. => port"
 bad-binding:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 container:
@@ -327,12 +337,14 @@ filesystem:
   - "MIOpen(HIP): Warning [Find] sqlite_db.cpp:1: open memvfs: unable to open database file\nRuntimeError: miopenStatusInternalError => MIOpen"
   - "tar: a: No space left on device\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: the archive is incomplete"
   - "FileNotFoundError: [Errno 2] No such file or directory: '/home/me/.triton/cache/a/b.cubin' => cache"
+  - "OSError: [Errno 39] Directory not empty: '/scratch/cache/a.incomplete'"
 data-download:
   - "File \"/a/urllib3/connection.py\", line 1, in _new_conn\nOSError: [Errno 101] Network is unreachable"
   - "OSError: [Errno 101] Network is unreachable\nException: URL fetch failure on https://example.org/d.npz: None => https://example.org/d.npz"
   - "Downloading data from https://example.org/d.npz\nTraceback (most recent call last):\n  File \"a.py\"\nTimeoutError: timed out => d.npz"
   - "  File \"a.py\", line 1, in get_file\nOSError: [Errno 101] Network is unreachable"
   - "Failed to download (trying next):\n<urlopen error timed out>\nRuntimeError: Error downloading a.gz => a.gz"
+  - "  File \"/a/urllib3/connection.py\", line 1, in _new_conn\nsocket.gaierror: [Errno -2] getaddrinfo failed"
 time-limit:
   - "UncompletedJobError: Job not requeued because: timed-out too many times."
   - "Caught signal SIGUSR2 on a1: this job is timed-out."
@@ -406,3 +418,8 @@ unknown:
   - "*** SIGSEGV received at time=1 on cpu 3 ***"
   - "a1: rank 3 died from signal 11"
   - "I0101 00:00:00.1 7 run.py:1] ValueError: shapes differ => shapes differ"
+  - "[2030-01-01 00:00:00.1] [error] the mesh is empty"
+  - "solver: cannot read the mesh => cannot read"
+  - "job.sh: line 3: kill: (7) - No such process"
+  - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -9) local_rank: 1 => SIGKILL"
+  - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -11) local_rank: 1 => segmentation"
