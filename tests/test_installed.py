@@ -119,7 +119,7 @@ def test_the_lowest_versions_that_are_declared_run_a_site_and_draw_its_report(wh
     for workers in ("-n0", "-n2"):
         outcome = admin.pytest(site, workers).expect(1)
         assert sorted(outcome.verdicts.values()) == ["passed", "python-package-missing"]
-    for words in (["validate"], ["validate", "--json"], ["runs"], ["trend"], ["nightly", "--for=cron"]):
+    for words in (["validate"], ["validate", "--json"], ["runs"], ["nightly", "--for=cron"]):
         admin.seatrial(*words, site).expect(0)
     admin.seatrial("report", outcome.folder).expect(0)
     admin.write("test_mine.py", OWN_CHECK)

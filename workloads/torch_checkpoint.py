@@ -18,6 +18,8 @@ from torch_trainer import held, own_part
 
 _APPEARS_WITHIN = 10
 """Seconds in which a shared file system shows a new folder to the other nodes."""
+_CACHED_AT_MOST = 70
+"""Seconds for which a node may go on taking a file for missing. NFS's own default is at most 60."""
 # PyTorch's writer turns an OSError into one of these.
 _NOT_WRITTEN = re.compile("unexpected pos|file write failed|PytorchStreamWriter")
 _NOT_THE_FILES = re.compile("CUDA|HIP|[Mm]emory")
@@ -102,9 +104,13 @@ def restore(state: Dict[str, Any], folder: str, device: Any) -> float:
 
 
 def _forget_cached(folder: str) -> None:
-    # Listing the folder also makes NFS forget that a file was missing.
-    for name in os.listdir(folder):
-        with open(os.path.join(folder, name), "rb") as stream, contextlib.suppress(OSError):
+    # Listing the folder also makes NFS forget that a file was missing. Other caches hold that until it runs out.
+    deadline = time.monotonic() + _CACHED_AT_MOST
+    for path in [os.path.join(folder, name) for name in os.listdir(folder)]:
+        while not os.path.exists(path) and time.monotonic() < deadline:
+            trial.pulse("waiting for the checkpoint's files to show")
+            time.sleep(0.2)
+        with open(path, "rb") as stream, contextlib.suppress(OSError):
             os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
