@@ -17,6 +17,7 @@ check_centre_options() {
   [[ -z $cache || -c /dev/fuse ]] || die "--cached-folder takes FUSE, and there is no /dev/fuse"
   [[ -z $release ]] || unpacked "slurm-$release" --slurm
   [[ -z $ssh ]] || unpacked openssh --ssh
+  [[ -z $ssh || -x /usr/bin/ssh ]] || die "ssh is missing: install openssh-client"
   [[ -z $cache ]] || unpacked bindfs --cached-folder
 }
 
@@ -97,6 +98,8 @@ mount_centre_files() {
   fi
   if [[ -d $dir/ssh ]]; then
     mkdir /run/sshd
+    # Newer servers start helpers of their own from there.
+    mount --bind /run/openssh/usr/lib/openssh /usr/lib/openssh
     mount --bind "$dir/ssh/ssh_config" /etc/ssh/ssh_config
   fi
   [[ ! -f $dir/etc/shown ]] || show_folders
@@ -127,18 +130,26 @@ show_folders() {
   done
 }
 
+# The setting with which an unpacked program finds the libraries that were unpacked with it.
+libraries_of() {
+  local folders
+  folders=$(printf %s: "/run/$1"/{,usr/}lib/*-linux-gnu)
+  echo "LD_LIBRARY_PATH=${folders%:}"
+}
+
 # start_services HOST [ENTER...] starts what is not running there. Each host mounts the folder by itself, so each has
 # its own cache of attributes and names, as the clients of NFS have.
 start_services() {
-  local host=$1 seconds libraries
+  local host=$1 seconds
   shift
   if [[ -d $dir/export && $("$@" stat -f -c %T "$dir/scratch" 2>/dev/null) != fuse* ]]; then
-    seconds=$(<"$dir/etc/cache-seconds") libraries=$(printf %s: /run/bindfs/{,usr/}lib/*-linux-gnu)
+    seconds=$(<"$dir/etc/cache-seconds")
     "$@" umount --lazy "$dir/scratch" 2>/dev/null || true
-    "$@" env LD_LIBRARY_PATH="${libraries%:}" /run/bindfs/usr/bin/bindfs \
+    "$@" env "$(libraries_of bindfs)" /run/bindfs/usr/bin/bindfs \
       -o "attr_timeout=$seconds,entry_timeout=$seconds,negative_timeout=$seconds" "$dir/export" "$dir/scratch"
   fi
   if [[ -d $dir/ssh ]] && ! identity "$(cat "$dir/pid/sshd-$host" 2>/dev/null || echo none)" >/dev/null; then
-    "$@" /run/openssh/usr/sbin/sshd -f "$dir/ssh/sshd_config" -o "PidFile=$dir/pid/sshd-$host" -E "$dir/log/sshd-$host.log"
+    "$@" env "$(libraries_of openssh)" /run/openssh/usr/sbin/sshd \
+      -f "$dir/ssh/sshd_config" -o "PidFile=$dir/pid/sshd-$host" -E "$dir/log/sshd-$host.log"
   fi
 }

@@ -1,7 +1,7 @@
 # Environments and tools. A folder is complete once its .ready file exists.
 
 COMPILER_PACKAGES := g++ libopenmpi-dev openmpi-bin
-TEST_PACKAGES := slurm-wlm slurmdbd munge mariadb-server lmod tcl iproute2 tini libpmix-dev nftables chromium git
+TEST_PACKAGES := slurm-wlm slurmdbd munge mariadb-server lmod tcl iproute2 tini libpmix-dev nftables openssh-client chromium git
 TOOLS := $(patsubst %,.tools/%/.ready,modules slurm-24.11 openssh bindfs apptainer conda actionlint easybuild)
 
 python.local := 3.11
