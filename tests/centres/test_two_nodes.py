@@ -74,7 +74,8 @@ def test_two_workers_submit_the_same_jobs_once(alone, run_lab):
 
 
 def test_mpirun_starts_the_ranks_on_both_nodes(run_lab):
-    run, _ = run_lab("--site-set=stacks.tensorflow.launcher=mpirun", "-k", "allreduce")
+    # Debian's Open MPI 5 puts /usr/bin first on the other nodes, unless it is told to pass PATH on.
+    run, _ = run_lab("--site-set=stacks.tensorflow.launcher=mpirun -x PATH", "-k", "allreduce")
     assert run.case("allreduce").properties["nodes"] == "n[1-2]"
     assert "mpirun -np 2 " in next(run.folder.glob("jobs/*/job.sh")).read_text()
 
