@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from seatrial.causes import Cause, Finding
 from seatrial.dispatch.allocations import Allocations
@@ -133,6 +134,9 @@ class Monitor:
 
     def _listed(self, allocation: Allocation, entry: QueueEntry, poller: Poller) -> None:
         self._missing_since.pop(allocation.name, None)
+        if entry.in_prolog and allocation.began is None:
+            # limits.start bounds this, as it does a prolog that the scheduler does not show.
+            entry = replace(entry, phase=Phase.RUNNING)
         nodes: tuple[str, ...] = ()
         if entry.nodes and not allocation.nodes and entry.phase is not Phase.PENDING:
             with suppress(ValueError):

@@ -73,10 +73,11 @@ class DryRun:
         submitted = [] if here else [*jobs, *unlisted]
         foreseen = forecast(submitted, scheduler, site.limits, preparer.past_jobs)
         preview.write_plan(jobs, foreseen, folder)
-        objections, remark, accepted = preview.validate(jobs, folder, scheduler, here, are_all=not unlisted)
+        validation = preview.validate(jobs, folder, scheduler, here, are_all=not unlisted)
+        objections = validation.objections
         stacks = {request.key: request.target.stack.name for request in selection.jobs}
-        lines = [*preview.summary([*jobs, *unlisted], foreseen, stacks, packs=preparer.packs), remark]
-        if not remark.startswith(preview.ELSEWHERE):
+        lines = [*preview.summary([*jobs, *unlisted], foreseen, stacks, packs=preparer.packs), validation.remark]
+        if validation.on_the_cluster:
             lines += module_warnings(site, (request.target for request in selection.jobs))
         if self._config.getoption("verbose", 0) > 0:
             lines += ["", *preview.shared_listing(foreseen), *preview.listing(jobs, folder, objections)]
@@ -86,4 +87,4 @@ class DryRun:
         for line in lines:
             writer.line(line)
         refuse_over_budget(submitted, site.limits)
-        return accepted and not obstacles
+        return validation.can_go_ahead and not obstacles

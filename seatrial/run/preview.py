@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from seatrial.dispatch.sizing import expected_seconds
 from seatrial.files import write_atomically
@@ -17,8 +18,6 @@ from seatrial.site.model import SiteError
 from seatrial.text import counted
 
 PLAN_FILE = "plan.json"
-ELSEWHERE = "There is no"
-"""How the remark begins if this machine is not on the cluster."""
 _MOST_STACKS = 20
 
 
@@ -33,10 +32,19 @@ def write_plan(jobs: Sequence[PreparedJob], forecast: Forecast, run: RunFolder) 
         raise SiteError(f"cannot write the scripts to {run.path}: {error.strerror}") from None
 
 
+@dataclass(frozen=True)
+class Validation:
+    remark: str
+    """One line that sums it up."""
+    objections: Mapping[str, Objection] = field(default_factory=dict)
+    """By the job's key."""
+    can_go_ahead: bool = True
+    on_the_cluster: bool = True
+
+
 def validate(
     jobs: Sequence[PreparedJob], run: RunFolder, scheduler: Scheduler, here: CallersAllocation | None, *, are_all: bool
-) -> tuple[dict[str, Objection], str, bool]:
-    """Returns the objections by the job's key, a line that sums them up, and whether the run could go ahead."""
+) -> Validation:
     queued, title = [job for job in jobs if not job.shape.local], f"Allocation {here.id}" if here else scheduler.title
     objections: dict[str, Objection] = {}
     try:
@@ -46,20 +54,20 @@ def validate(
             elif not here and (objection := scheduler.validate(run.job(job.key) / "job.sh", job.resources)):
                 objections[job.key] = objection
     except NotInstalled:
-        return {}, f"{ELSEWHERE} {title} on this machine, so the scripts were not validated.", True
+        remark = f"There is no {title} on this machine, so the scripts were not validated."
+        return Validation(remark, on_the_cluster=False)
     except Unreachable as error:
-        return objections, f"{title} does not answer, so the scripts were not validated: {error}", False
-    if refused := sum(each.certain for each in objections.values()):
-        return objections, f"{title} would not run {refused} of {len(queued)} jobs. Nothing was submitted.", False
-    if objections:
-        return (
-            objections,
-            f"{title} may never start {len(objections)} of {len(queued)} jobs. Nothing was submitted.",
-            True,
-        )
+        remark = f"{title} does not answer, so the scripts were not validated: {error}"
+        return Validation(remark, objections, can_go_ahead=False)
     if not queued:
-        return {}, "Nothing was run.", True
-    return {}, f"{title} accepts all {len(queued)}{'' if are_all else ' listed'} jobs. Nothing was submitted.", True
+        return Validation("Nothing was run.")
+    if refused := sum(each.certain for each in objections.values()):
+        verdict = f"would not run {refused} of {len(queued)} jobs"
+    elif objections:
+        verdict = f"may never start {len(objections)} of {len(queued)} jobs"
+    else:
+        verdict = f"accepts all {len(queued)}{'' if are_all else ' listed'} jobs"
+    return Validation(f"{title} {verdict}. Nothing was submitted.", objections, can_go_ahead=not refused)
 
 
 def summary(

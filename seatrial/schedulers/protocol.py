@@ -156,6 +156,8 @@ class QueueEntry:
     """It waits because of this user's other allocations, and not for its nodes."""
     for_nodes: bool = False
     """It waits only for nodes to come free."""
+    in_prolog: bool = False
+    """It is paused because a prolog is running on one of its nodes."""
 
 
 @dataclass(frozen=True)

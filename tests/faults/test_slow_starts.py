@@ -36,8 +36,9 @@ def test_a_prolog_that_takes_longer_than_a_stall_is_waited_for(admin, slow_prolo
     assert verdicts(admin.pytest(site).expect(0)) == {"a": "passed"}
 
 
-def test_a_prolog_that_hangs_is_an_error_that_names_it(admin, slow_prolog):
-    lab = slow_prolog('[ "$SLURMD_NODENAME" = n1 ] || sleep 600')
+@pytest.mark.parametrize("conf", ["", pytest.param("PrologFlags=Alloc", marks=pytest.mark.long)])
+def test_a_prolog_that_hangs_is_an_error_that_names_it(admin, slow_prolog, conf):
+    lab = slow_prolog('[ "$SLURMD_NODENAME" = n1 ] || sleep 600', conf)
     runs = {node: {"run": "true", "sbatch": {"nodelist": node}} for node in ("n1", "n2")}
     run = admin.pytest(scripts(admin, runs, limits={"start": "10s"})).expect(1)
     assert verdicts(run) == {"n1": "passed", "n2": "never-started"}

@@ -107,7 +107,7 @@ def parse_queue(
             nodes = "" if nodes in ("(null)", "n/a") else nodes
             reason = "" if reason == "None" else reason
             limited = _OWN_LIMIT.search(reason) is not None
-            why = (reason, limited, reason.startswith(_FOR_NODES))
+            why = (reason, limited, reason.startswith(_FOR_NODES), state == "PROLOG")
             entries.append(QueueEntry(Handle(number, cluster), name, phase, state, nodes, partition, *why))
     return entries
 
