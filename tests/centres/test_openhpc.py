@@ -1,5 +1,6 @@
 """An admin's first day at a centre like many: OpenHPC's modules, Slurm 24.11, cgroups, a cache, and a health check."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -69,12 +70,12 @@ def test_a_user_installs_drafts_and_gets_a_green_run_and_then_a_sick_node_is_nam
     )
 
     sick.write_text("n1\n")
-    for arguments in (["-k", "imports"], ["--site-sweep", "-k", "test_sweep or test_node"]):
-        red = run(*arguments).expect(1)
-        blamed = [case for case in red.cases if case.outcome in ("failure", "error")]
-        assert blamed and "passed" in red.verdicts.values()
-        for case in blamed:
-            assert case.cause == "node-failure" and "n1 is drain" in case.message and "(Prolog error)" in case.message
-        lab.wait_until_empty()
-        lab.run("scontrol", "update", "nodename=n1", "state=resume")
-        wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
+    # The draft packs its jobs, so the checks go on in another allocation.
+    assert re.search(r"n1 is drain\w+ \(Prolog error\)", run("-k", "imports").expect(0).stdout)
+    lab.wait_until_empty()
+    lab.run("scontrol", "update", "nodename=n1", "state=resume")
+    wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
+    swept = run("--site-sweep", "-k", "test_sweep or test_node").expect(1)
+    (blamed,) = (case for case in swept.cases if case.outcome != "passed")
+    assert (blamed.name[-3:], blamed.cause) == ("n1]", "node-failure")
+    assert re.search(r"n1 is drain\w+ \(Prolog error\)", blamed.message)
