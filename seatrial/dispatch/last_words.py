@@ -10,7 +10,7 @@ from seatrial.dispatch.state import Allocation
 from seatrial.hosts import fold_hosts
 from seatrial.jobs.run_folder import RunFolder
 from seatrial.jobs.slow_starts import log_is_listed, never_began
-from seatrial.schedulers.log_lines import ending_in_log
+from seatrial.schedulers.log_lines import ending_in_log, unanswered_launch
 from seatrial.schedulers.protocol import ClosedNode, Ending, Scheduler
 
 _BOOT_ADVICE = "The stack was not tested. Read the log of the program that powers nodes up: a cloud may lack capacity."
@@ -37,6 +37,9 @@ class LastWords:
             self._kept_out_by(closed, allocation, scheduler, is_lingering=is_lingering)
         elif Ending.NODE_FAILURE in endings:
             self._lost_a_node(allocation, allocation.failed_node or self._dead_nodes(allocation, scheduler))
+        elif words := self._unanswered_launch(allocation):
+            what = f"unable to start its ranks while {scheduler.title} gave no answer ({words})"
+            self._allocations.retry(allocation, what, Cause.SCHEDULER_UNAVAILABLE)
         elif never_ran and allocation.ending in (Ending.FAILED, Ending.COMPLETED):
             self._allocations.finish(allocation, no_log(self._run, allocation))
         elif never_ran and allocation.began is None and allocation.ending in (Ending.TIME_LIMIT, Ending.LOST):
@@ -64,6 +67,12 @@ class LastWords:
             ending, word = theirs, after.state
         detail = "; ".join(filter(None, (allocation.detail, after.detail)))
         self._allocations.ended_as(allocation, ending, word, detail, after.failed_node)
+
+    def _unanswered_launch(self, allocation: Allocation) -> str:
+        """A job in which no rank began can be tried again without hiding anything."""
+        if allocation.is_shared or not allocation.job.status or self._run.rank_logs(allocation.key, allocation.id):
+            return ""
+        return unanswered_launch(self._run.log(allocation.key, allocation.id))
 
     def _met_its_deadline(self, allocation: Allocation, scheduler: Scheduler) -> None:
         now, queue_wait = self._clock(), allocation.job.prepared.queue_wait

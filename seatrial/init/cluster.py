@@ -102,7 +102,7 @@ def _account(survey: ClusterSurvey, choices: SlurmChoices, draft: Draft) -> str 
         draft.todo("sbatch", f"Add `account` if jobs need one. Yours could not be listed: {survey.accounts_unknown}")
     if len(accounts) > 1 and not choices.account:
         which = "your default" if chosen == survey.default_account else "a guess"
-        draft.todo("sbatch", f"The account {chosen} is {which}. Which should pay: {', '.join(accounts)}?")
+        draft.todo("sbatch", f"The account {chosen} is {which}. Which should pay: {', '.join(sorted(accounts))}?")
     if choices.qos:
         draft.sbatch["qos"] = escape(choices.qos)
     if qos := dict.fromkeys(name for each in survey.associations if each.account == chosen for name in each.qos):

@@ -31,6 +31,12 @@ def ending_in_log(log: Path) -> Ending | None:
     return next((ending for lines in _known() for ending, line in lines.lost_nodes.items() if line.search(text)), None)
 
 
+def unanswered_launch(log: Path) -> str:
+    """The launcher's words, if the end of the log says that it got no answer from its scheduler."""
+    text = "\n".join(tail(log))
+    return next((match[1][:200] for lines in _known() if (match := lines.launcher_refused.search(text))), "")
+
+
 def first_rank_to_end(log: Sequence[str]) -> tuple[int, str] | None:
     """The rank whose end the launcher reported first, and the launcher's word for how it ended."""
     matches = (lines.rank_end.match(line) for line in log for lines in _known())

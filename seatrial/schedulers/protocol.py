@@ -200,6 +200,8 @@ class LogLines:
     """It took the nodes away. The first ending that matches counts."""
     rank_end: re.Pattern[str]
     """Its launcher saw a rank end. The groups are the rank, and how."""
+    launcher_refused: re.Pattern[str]
+    """Its launcher started no rank, because the scheduler gave it no answer. The group is the launcher's words."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.faults.staging import Gate, scripts, verdicts
+from tests.support.own_checks import give_home
 
 EXPECTED = {"good": "passed", "bad": "unknown", "late": "passed"}
 
@@ -46,3 +47,26 @@ def test_a_controller_that_stays_away_ends_the_run_with_errors(admin, new_lab):
     run = admin.pytest(scripts(admin, {"a": "true", "b": "true"}, limits={"scheduler_outage": "3s"})).expect(1)
     assert verdicts(run) == {"a": "scheduler-unavailable", "b": "scheduler-unavailable"}
     assert "Unable to contact slurm controller" in run.case("/a]").message
+
+
+@pytest.mark.parametrize(
+    ("retries", "pack", "verdict"),
+    [
+        (1, False, "passed"),
+        pytest.param(0, False, "scheduler-unavailable", marks=pytest.mark.long),
+        pytest.param(1, True, "passed", marks=pytest.mark.long),
+    ],
+)
+def test_a_job_whose_srun_finds_the_controller_away_is_tried_again(admin, new_lab, retries, pack, verdict):
+    lab, gate = new_lab(nodes=1, conf="MessageTimeout=2"), Gate(give_home(admin))
+    admin.lab, stacks = lab, {"waiting": {"setup": gate.line}}
+    settings = {"stacks": stacks, "checks": {"imports": False}, "limits": {"retries": retries}, "pack": pack}
+    going = admin.start_pytest(scripts(admin, {"a": "true"}, **settings))
+    going.until(gate.arrived)
+    lab.stop("slurmctld")
+    gate.open()
+    going.until(lambda: "/a]: job 1 ending" in going.output, "srun to give up")
+    lab.start("slurmctld")
+    run = going.wait()
+    assert verdicts(run) == {"a": verdict}
+    assert "Unable to confirm allocation for job 1" in run.stdout

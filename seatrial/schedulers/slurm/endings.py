@@ -18,6 +18,13 @@ ENDINGS = {
     "PREEMPTED": Ending.PREEMPTED,
 }
 
+NO_ANSWER = re.compile(
+    r"Socket timed out|Zero Bytes were transmitted|Unable to contact slurm controller|Connection (refused|reset|timed)"
+    r"|Transport endpoint is not connected|Communication (connection|shutdown) failure|Message (send|receive) failure"
+    r"|Unexpected (missing socket|message received)|in standby mode|Protocol authentication error"
+    r"|Could not establish a configuration source|Unable to (process|establish) (config|control)|Munge encode failed",
+    re.I,
+)
 _DUE_TO = r"\*\*\* (?:JOB|STEP) \S+ ON \S+ CANCELLED AT \S+ DUE TO "
 
 LOG_LINES = LogLines(
@@ -35,4 +42,7 @@ LOG_LINES = LogLines(
         Ending.REQUEUED: re.compile(_DUE_TO + "JOB REQUEUE"),
     },
     rank_end=re.compile(r"srun: error: \S+: tasks? (\d+)\S*: (\w[\w ]*\w)"),
+    launcher_refused=re.compile(
+        rf"srun: error: (Unable to (?:confirm allocation|create step) for job \d+: .{{0,40}}(?:{NO_ANSWER.pattern}).*)"
+    ),
 )

@@ -16,7 +16,7 @@ from seatrial.schedulers.protocol import (
     SchedulerError,
     Unreachable,
 )
-from seatrial.schedulers.slurm.endings import ENDINGS
+from seatrial.schedulers.slurm.endings import ENDINGS, NO_ANSWER
 
 QUEUE_FORMAT = "%i|%T|%N|%P|%j|%r\t%o"
 """The reason and the script's path come last, because they are free text."""
@@ -31,13 +31,6 @@ _PHASES = {
 }
 
 _JOB_ID = re.compile(r"(\d+)(?:;(\S+))?|Submitted batch job (\d+)(?: on cluster (\S+))?")
-_NO_ANSWER = re.compile(
-    r"Socket timed out|Zero Bytes were transmitted|Unable to contact slurm controller|Connection (refused|reset|timed)"
-    r"|Transport endpoint is not connected|Communication (connection|shutdown) failure|Message (send|receive) failure"
-    r"|Unexpected (missing socket|message received)|in standby mode|Protocol authentication error"
-    r"|Could not establish a configuration source|Unable to (process|establish) (config|control)|Munge encode failed",
-    re.I,
-)
 _FOR_NOW = re.compile(
     r"(Max|Grp)Submit\w*(Limit|PerAccount)|MaxJobCount limit|Resource temporarily unavailable"
     r"|temporarily unable to accept|RPC rate limit|Rate limit exceeded"
@@ -62,7 +55,7 @@ def parse_job_id(out: str) -> Handle | None:
 
 
 def submit_error(words: str) -> SchedulerError:
-    if _NO_ANSWER.search(words):
+    if NO_ANSWER.search(words):
         return Unreachable(words)
     if _FOR_NOW.search(words):
         return LimitReached(words)
@@ -75,7 +68,7 @@ def is_vague_policy_error(words: str) -> bool:
 
 
 def is_unreachable(words: str) -> bool:
-    return _NO_ANSWER.search(words) is not None
+    return NO_ANSWER.search(words) is not None
 
 
 def routed_partition(words: str) -> str:
