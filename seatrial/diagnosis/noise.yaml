@@ -77,6 +77,11 @@ harmless: |
   Error changing the container working directory
   The client socket has failed to connect to \[\S+ \(errno: (97|99)
   The (client|server) socket cannot be initialized
+  TORCHELASTIC_USE_AGENT_STORE is enabled so ignoring
+  Failed to import jax_plugins:
+  \bW\d{4} \S+ \d+ \S*convert_frame\.py:\d+\]
+  _dynamo\.convert_frame: \[WARNING\]
+  You are running multi-node training without SLURM handling
   network addresses of \S+ \d+\) cannot be retrieved \(gai error: -[259]
   hostname of the client socket cannot be retrieved
   Using the loopback address as fallback
@@ -114,7 +119,7 @@ harmless: |
   Unable to retrieve Nvlink information as all links are inActive
   cannot find -l(aio|cufile)\b(.*\n.*collect2: error)?
   libcufile\.so: undefined reference(.*\n.*collect2: error)?
-  /test\.[co]\b.*(error:|undefined reference|in function)(.*\n.*collect2: error)?
+  \btest\.[co]\b.*(error:|undefined reference|in function)(.*\n.*collect2: error)?
   \.triton/autotune\W{0,3}: No such file
   amdgpu\.ids: No such file
   \blib(E?GL|va) (error|warning)

@@ -444,6 +444,12 @@ causes:
         match: |
           Outdated (?P<library>cu(?!dnn)\w+) installation found
           Found (?P<library>cu(?!dnn)\w+) version \d+, but JAX was built against
+      - says: DeepSpeed's operators were built for another {part}
+        advice: >-
+          Reinstall DeepSpeed with this PyTorch loaded: `pip install --no-build-isolation --no-cache-dir
+          --force-reinstall --no-deps deepspeed`. Without DS_BUILD_OPS, it builds each operator when a job needs it.
+        match: |
+          (?P<part>PyTorch|CUDA|HIP) version mismatch! DeepSpeed ops were compiled
 
   cpu-instruction:
     means: A binary uses instructions that this node's CPU lacks.
@@ -508,7 +514,7 @@ causes:
           Load the ROCm module of the version that the framework was built for. Check that it sets ROCM_PATH, and puts
           its libraries on LD_LIBRARY_PATH.
       - name: nvcc
-        seen: 'CUDA_HOME|\bnvcc\b|cannot find -l'
+        seen: 'CUDA_HOME|\bnvcc\b|cannot find -l|compile CUDA op'
         advice: >-
           Code is compiled when the job runs, which needs the whole CUDA toolkit. Load a CUDA module of the version
           that the framework was built for, and set CUDA_HOME to its root.
@@ -541,6 +547,8 @@ causes:
           Error\b.*(Could not|Couldn't|Cannot|Can't|Unable to|Failed to) (find|load|locate|open) (the )?\W?(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl|CUDA runtime|rccl|rocblas|hipblas|rocfft|miopen)
           CUDA_HOME (environment variable is not set|does not exist)
           ROCM_HOME environment variable is not set
+          MissingCUDAException: \S
+          Could not detect ROCm version
           nvcc not found at '
           libcudart functions unavailable
           The cu\w+ library was not found
@@ -679,6 +687,7 @@ causes:
         survivable: true
         match: |
           (?P<program>Ninja) is required to load C\+\+ extensions
+          op due to (?P<program>ninja) not being installed
           No such file or directory: '(?P<program>\S*\b(ninja|gcc|g\+\+|c\+\+|cc|clang|nvc\+\+|hipcc))'$
           \b(?P<program>gcc|g\+\+|c\+\+|ninja|hipcc): (command )?not found
           (cannot execute|error trying to exec) \W{1,3}(?P<program>cc1\w*)
@@ -708,12 +717,21 @@ causes:
           ninja: build stopped
           Error building extension '
           Command '\[?\W?(\S*[/-])?(gcc|g\+\+|c\+\+|cc|clang\S*|nvc|nvcc|icx|ninja)', '
-          Unable to JIT load the \w+ op
           ptxas exited with non-zero error code
           (hiprtc|nvrtc)\w*\W.*(ERROR_COMPILATION|compilation failed)
           PTXASError: \S
           Error compiling objects for extension
           command '\S*\b(gcc|g\+\+|nvcc|cc)' failed with exit
+      - says: DeepSpeed cannot build its operator {operator|for this node}
+        strength: symptom
+        survivable: true
+        advice: >-
+          Run `ds_report` in a job on that node, which says what each operator lacks. For example, async_io needs
+          libaio and its headers, and evoformer_attn needs CUTLASS_PATH.
+        match: |
+          Unable to JIT load the <operator> op
+          Unable to pre-compile <operator>
+          Error: (Unable to locate CUTLASS|CUTLASS_PATH \S+ does not contain)
 
   cudnn-mismatch:
     means: The cuDNN that was loaded is older than the framework's, of another major version, or cannot start.
@@ -858,6 +876,7 @@ causes:
           AssertionError: Invalid device id
           Attempting to deserialize object on CUDA device \d+ but
           your machine only has: \[\d
+          devices but this machine only has \d+ GPUs
           device \d+ is not visible \(\w+_VISIBLE_DEVICES
           device >= 0 && device < num_gpus
           HIP_VISIBLE_DEVICES contains more devices than
@@ -916,7 +935,10 @@ causes:
           CUDA driver initialization failed
           \b(0|no|zero) (visible|available) (CUDA|HIP|GPU) devices
           Unable to proceed, no GPU resources available
-          (CUDA|GPU)Accelerator\W? can not run on your system
+          JIT builder for \S+ found no CUDA devices
+          GPUs requested but none are available
+          Error: (cuda|amdsmi) driver can't be loaded
+          (CUDA|GPU)Accelerator\W? can\s?not run on your system
           Error: (Unable to initialize backend|Backend) '(cuda|gpu|rocm)'
           Error: Unknown backend:? '?(cuda|gpu|rocm)
           \b0 active drivers \(\[\]\)
@@ -1044,18 +1066,15 @@ causes:
           too old to be supported by the triton GPU compiler
           Error: .*\b(device|GPU) (does not|doesn't) support (bf16|bfloat16|fp8)
           not supported on \.target '<gpu>'
+          op due to no compute capabilities remaining
       - says: the build has no code for {gpu|this GPU}
         strength: warning
         match: |
           not built with CUDA kernel binaries compatible with (?P<gpu>compute capability [\d.]+)
-          capability (?P<gpu>sm_\d+) is not compatible with the current PyTorch
           Ignoring visible gpu device .*with (Cuda |AMDGPU )?(?P<gpu>compute capability [\d.]+|version\s*: \w+)
           The minimum (required )?cuda capability (is|supported|that we support)
           PyTorch no longer supports this GPU
-          Minimum and Maximum cuda capability supported by this version
           Ignoring gpu device .*with Cuda (?P<gpu>compute capability [\d.]+)
-          Found GPU\d+ .*which is of cuda (?P<gpu>capability [\d.]+)
-          The current PyTorch install supports CUDA capabilities
       - says: the CUDA toolkit's compiler is too old for {gpu}
         strength: symptom
         survivable: true
@@ -1068,6 +1087,17 @@ causes:
         match: |
           ptxas does not support (?P<gpu>CC [\d.]+)
           '(?P<gpu>sm_\w+)' is not a recognized processor for this target
+      - says: the build has no code for {gpu|this GPU}
+        strength: warning
+        # PyTorch also says this of some GPUs that it can use. On the others, it raises an error before any training.
+        unless: |
+          \bloss'?\s?[:=]\s?\d
+          Application startup complete
+        match: |
+          capability (?P<gpu>sm_\d+) is not compatible with the current PyTorch
+          Minimum and Maximum cuda capability supported by this version
+          Found GPU\d+ .*which is of (cuda|compute) (?P<gpu>capability (\(CC\) )?[\d.]+)
+          The current PyTorch install supports CUDA capabilities
 
   gpu-fault:
     means: A GPU, its memory or its links failed, or a GPU that is there cannot be used.
@@ -1154,6 +1184,7 @@ causes:
         match: |
           device\(s\) is/are busy or unavailable
           devices are busy or unavailable
+          are occupied by other processes and can't be used
           CUDA_?ERROR_?DEVICES?_?UNAVAILABLE
       - says: a GPU is there, but CUDA cannot start on it
         strength: symptom
@@ -1715,15 +1746,21 @@ causes:
           Error: (Number of processes|The process id of the current process) must be defined
           error: unrecognized arguments: --local.rank
           Default process group has not been initialized
+          Error initializing torch\.distributed using \S+ rendezvous: .*(parameter|number) missing
+          Error: (DeepSpeed backend not set|Distributed backend is not initialized)
+          Error: (local_)?rank number (is not in current env|doesn't match)
+          MPI (rank|world size) \d+ does not match torch
+          Cannot determine (world size|global rank|local rank)\. Environment variable
+          process_id and num_processes must be nonnegative
       - says: Lightning's settings do not fit the job's tasks
         advice: >-
-          Start the program with srun. Make --ntasks-per-node equal to the trainer's `devices`, and --nodes equal to
-          its `num_nodes`.
+          Make the trainer's `devices` equal to srun's --ntasks-per-node, or to torchrun's --nproc-per-node. Make its
+          `num_nodes` equal to the job's nodes. Under Slurm, start the program with srun.
         match: |
           in Lightning, but the number of (tasks per node|nodes) configured in SLURM
           You set `--ntasks=\d+` in your SLURM bash script
           Lightning attempted to launch new distributed processes with `local_rank
-          does not match the (world size|number of devices).*num_nodes
+          in Lightning, but the product .*does not match the world size
       - says: DeepSpeed's launcher could not place the ranks
         advice: >-
           DeepSpeed's launcher needs a hostfile of the job's nodes, pdsh, and ssh between the nodes. Under Slurm it is
@@ -1732,8 +1769,13 @@ causes:
           launcher '\w+' (is )?not installed
           No slot '?\d+'? specified on host
           Hostname '\S+' not found in hostfile
-          Hostfile (contains|is empty)
+          Hostfile (contains (a bad entry|multiple entries)|is empty)
           Num nodes is >1 but no extra nodes available
+          Using hostfile at \S+ but host=\S+ was not reachable via ssh
+          Unable to detect suitable master address
+          Error: .*(requires same number of devices per node|backend does not support (worker include|limiting num|remapping))
+          Cannot specify num_nodes/gpus with include/exclude
+          Launching training without ssh, but --node_rank
           pdsh@\S+ \S+ ssh exited with exit code 255
       - says: some of JAX's processes never joined
         advice: >-
@@ -1741,6 +1783,25 @@ causes:
           were, read the logs of those that the message lists, and check that they can reach the coordinator.
         match: |
           Barrier timed out\.\s+(Barrier_id|Id): \S*(PjRT_Client_Connect|Init)
+      - says: the number of ranks does not fit the program's settings
+        strength: symptom
+        advice: >-
+          Compare the world size in the message with the ranks that the job should have. If it is 1, the ranks did not
+          join one world, so check the launcher. Otherwise correct the batch or the parallel sizes.
+        match: |
+          Error: Check batch related parameters\. train_batch_size is not equal
+          Error: world.size \(\d+\) is not divisible by
+      - says: torchrun's arguments are wrong
+        advice: >-
+          Print the torchrun command in the job's script. An empty variable in --nnodes, --nproc-per-node or
+          --rdzv-endpoint is the usual reason.
+        match: |
+          Error: Unsupported nproc_per_node value
+          Error: nnodes=\S* is not in "MIN:MAX" format
+          Error: (Endpoint|port|rank) is (missing in endpoint|absent in (endpoint|RendezvousParameters))
+          Error: The (hostname|port number) of the rendezvous endpoint
+          Error: No rendezvous handler for
+          \btorchrun: error: \S
 
   network:
     means: Ranks could not reach each other, or the fabric failed under them.
@@ -1791,8 +1852,8 @@ causes:
           received unexpected process identifier
           (ORTE|PRR?TE) does not know how to route a message
           Gloo connectFullMesh failed
+          The client socket has failed to connect to any
           gloo\S*\] (connect \S+|Connect timeout)
-          The client socket has (timed out|failed to connect to any)
           unable to connect from "\S+" to "<peer>"
           Horovodrun was unable to connect
           Horovod was unable to connect
@@ -1808,6 +1869,11 @@ causes:
           An attempt was made to make a TCP connection between two hosts
           Proxy Call to rank \d+ failed \(Connect
           cxil_map: write error
+      - says: a rank could not connect to another
+        # PyTorch tries again after the first timeout.
+        survivable: true
+        match: |
+          The client socket has timed out
       - says: no usable network interface was found
         match: |
           Bootstrap\s*: no socket interface found
@@ -1850,6 +1916,7 @@ causes:
         match: |
           Address already in use
           EADDRINUSE
+          Error: on \S+ port: \d+ already in use
           No address added out of total
           Could not start gRPC server
           server socket has failed to (listen|bind)
@@ -1906,6 +1973,8 @@ causes:
           DistNetworkError(?!.*(reset by peer|Broken pipe|0 bytes|closed))
           RendezvousConnectionError
           Timed out waiting for (all hosts|tasks) to start
+          timed out waiting for all \d+ members to join
+          Ping failed, invalid value returned from server
           HTTP (GET|PUT) request failed too many times
           Check failed: .*connect
           gloo::IoException(?![\s\S]{0,400}(closed by|reset by|Timed out waiting))
@@ -2668,7 +2737,10 @@ causes:
 
   never-started:
     means: The job was accepted, but could not start within `limits.queue_wait`, or waited for something that cannot happen.
-    advice: Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit.
+    advice: >-
+      Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit. A
+      partition may also deny the job's account or QOS: `scontrol show partition NAME` lists those that it allows and
+      denies.
     in_a_check: Raise `limits.queue_wait` if the queue is just long.
     signatures:
       - says: the job waits for something that cannot happen
@@ -2750,6 +2822,14 @@ causes:
         strength: ending
         match: |
           DUE TO JOB REQUEUE
+      - says: Lightning requeued the job after a signal
+        strength: ending
+        survivable: true
+        advice: >-
+          Slurm sends this signal before the time limit if the job has `--signal`, and may send it before a preemption.
+          The job starts again from its checkpoint: see `sacct --duplicates -j JOB`.
+        match: |
+          Requeued SLURM job: \d
 
   cancelled:
     means: Someone cancelled the job.
@@ -2789,6 +2869,8 @@ causes:
           Received (Signals\.SIG\w+|\d+) death signal
           SignalException: Process \d+ got signal: (1|2|15)\b
           ^KeyboardInterrupt$
+          Detected KeyboardInterrupt, attempting graceful shutdown
+          Received SIGTERM: 15
 
   interrupted:
     means: The run was stopped, by a signal or by `-x`, before this check had a result.

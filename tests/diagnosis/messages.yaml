@@ -112,6 +112,19 @@ healthy:
   - "Could not open the old cache\nmade a new one"
   - "job.sh: line 3: ulimit: stack size: cannot modify limit: Operation not permitted"
   - "Could not open the cache, skipping it"
+  - "Installed CUDA version 12.4 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination"
+  - " [WARNING]  DeepSpeed Op Builder: Installed CUDA version 11.8 does not match the version torch was compiled with 12.1.Detected `DS_SKIP_CUDA_CHECK=1`"
+  - " [WARNING]  gds compatibility check failed (CUDA_HOME does not exist, unable to compile CUDA op(s)), treating the op as not compatible"
+  - " [WARNING]  async_io requires the dev libaio .so object and headers but these were not found."
+  - "ld: /tmp/a/test.o: in function `main':\ntest.c:(.text+0x7): undefined reference to `io_pgetevents'\ncollect2: error: ld returned 1 exit status"
+  - "[WARNING] [runner.py:1:fetch_hostfile] Unable to find hostfile, will proceed with training with local resources only."
+  - "slurm.py:1: The `srun` command is available on your system but is not used.\nSLURM auto-requeueing enabled. Setting signal handlers."
+  - "Requeued SLURM job: 5\nEpoch 2 loss: 0.3"
+  - "[E101 00:00:00.1 socket.cpp:1] [c10d] The client socket has timed out after 60000ms while trying to connect to (a1, 29500).\nEpoch 1 loss: 0.3"
+  - "W0101 00:00:00.1 7 torch/_dynamo/convert_frame.py:1] RuntimeError: Cannot find a working triton installation."
+  - "ERROR:jax._src.xla_bridge:Failed to import jax_plugins: a"
+  - "Found GPU0 A which is of cuda capability 12.1.\nEpoch 1 loss: 0.3"
+  - "world size: 8, train_batch_size: 64"
 module-missing:
   - "Lmod has detected the following error: The following\nmodule(s) are unknown:\n\"TF/9.1\" => TF/9.1 is not installed"
   - "ModuleCmd_Load.c(1):ERROR:105: Unable to locate a modulefile for 'tf/9' => tf/9 is not installed"
@@ -160,6 +173,7 @@ abi-mismatch:
   - "OMP: Error #15: Initializing libiomp5.so"
   - "CUDAMismatchException: >- DeepSpeed Op Builder: Installed CUDA version 11.8 does not match the version torch was compiled with 12.4, unable to compile => is 11.8, but PyTorch was built with 12.4"
   - "CUDA backend failed to initialize: Unable to use CUDA because of the following issues with CUDA components:\nOutdated cuBLAS installation found. => cuBLAS is older"
+  - "RuntimeError: HIP version mismatch! DeepSpeed ops were compiled and installed with a different version => another HIP"
 cpu-instruction:
   - "The TensorFlow library was compiled to use AVX512F instructions, but these aren't available => needs AVX512F"
   - "srun: error: a1: task 0: Illegal instruction (core dumped)"
@@ -179,6 +193,8 @@ cuda-library-missing:
   - "RuntimeError: cudnnFinalize failed cudnn_status: CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED => one of its own"
   - "ERROR:2030-01-01 00:00:00,000:jax._src.xla_bridge:510: Jax plugin configuration error: Exception when calling jax_plugins.xla_cuda13.initialize()\nTraceback (most recent call last):\n  File \"/a/jax/_src/xla_bridge.py\", line 5, in discover_pjrt_plugins\n    go()\nRuntimeError: Unable to load cuFFT. Is it installed? => cuFFT"
   - "ld: cannot find -lcurand\ncollect2: error: ld returned 1 exit status\nRuntimeError: Error building extension 'cpu_adam'"
+  - "MissingCUDAException: Unable to run /a/bin/nvcc, unable to compile CUDA op(s): [Errno 13] no"
+  - "AssertionError: Could not detect ROCm version"
 compiler:
   - "InternalError: libdevice not found at ./libdevice.10.bc => libdevice"
   - "XlaRuntimeError: NOT_FOUND: Couldn't find a suitable version of ptxas => ptxas"
@@ -195,6 +211,10 @@ compiler:
   - "RuntimeError: Ninja is required to load C++ extensions => Ninja"
   - "ld: cannot find -lcuda\ncollect2: error: ld returned 1 exit status => libcuda.so"
   - "subprocess.CalledProcessError: Command '['/usr/bin/gcc', '/tmp/a/main.c']' returned non-zero exit status 1."
+  - "RuntimeError: Unable to JIT load the async_io op due to it not being compatible => operator async_io"
+  - "RuntimeError: Unable to JIT load the fused_adam op due to ninja not being installed. => ninja is needed"
+  - "RuntimeError: Unable to locate CUTLASS. => DeepSpeed"
+  - "E0101 00:00:00.1 7 torch/_dynamo/convert_frame.py:1] RuntimeError: Cannot find a working triton installation."
 cudnn-mismatch:
   - "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0. => 9.1.0 was loaded, but the framework was built with 9.3.0"
   - "UnknownError: Failed to get convolution algorithm."
@@ -219,10 +239,17 @@ gpu-not-visible:
   - "Traceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: Unable to initialize backend 'cuda': INTERNAL: it failed"
   - "CUDA backend failed to initialize: operation failed: CUDA_ERROR_NOT_INITIALIZED"
   - "[error] there are 0 visible CUDA devices"
+  - "RuntimeError: DeepSpeed JIT builder for 'fused_adam' found no CUDA devices."
+  - "MisconfigurationException: GPUs requested but none are available."
+  - "MisconfigurationException: `CUDAAccelerator` can not run on your system since the accelerator is not available."
+  - "MisconfigurationException: You requested gpu: [0, 1]\n But your machine only has: [0] => not given"
+  - "ValueError: You requested to find 4 devices but this machine only has 2 GPUs. => not given"
 gpu-arch-unsupported:
   - "RuntimeError: HIP error: invalid device function"
   - "NVIDIA B9 with CUDA capability sm_990 is not compatible with the current PyTorch installation => sm_990"
   - "RuntimeError: no kernel found to launch!"
+  - "RuntimeError: Unable to load fp_quantizer op due to no compute capabilities remaining after filtering => the build has no code"
+  - "a.py:1: UserWarning: Found GPU0 A which is of compute capability (CC) 6.1. => 6.1"
 gpu-fault:
   - "Uncorrectable ECC errors: 2"
   - "NVRM: Xid (PCI:0000:01:00): 48, pid=1, DBE => Xid 48"
@@ -231,6 +258,7 @@ gpu-fault:
   - "RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable => busy"
   - "RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment => cannot start"
   - "a.py:1: UserWarning: CUDA initialization: CUDA unknown error - this may be due to it\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: No CUDA GPUs are available => cannot start"
+  - "RuntimeError: You requested to find 2 devices but only 1 are currently available. The devices [0] are occupied by other processes and can't be used at the moment. => busy"
 gpu-out-of-memory:
   - "Allocator (GPU_0_bfc) ran out of memory trying to allocate 9GiB.\nAllocator (GPU_0_bfc) ran out of memory trying to allocate 1GiB. The caller indicates that this is not a failure"
   - "WARNING: infoROM is corrupted at gpu 0000:01:00.0\nRuntimeError: CUDA out of memory"
@@ -293,6 +321,15 @@ mpi-launch:
   - "RuntimeError: launcher 'pdsh' not installed. => DeepSpeed"
   - "XlaRuntimeError: DEADLINE_EXCEEDED: Barrier timed out. Barrier_id: PjRT_Client_Connect. => never joined"
   - "srun: error: Task launch for StepId=5.0 failed on node a1: Unable to layout tasks on given cpus"
+  - "ValueError: You set `devices=4` and `num_nodes=2` in Lightning, but the product (4 * 2) does not match the world size (4). => Lightning"
+  - "RuntimeError: Using hostfile at h but host=a1 was not reachable via ssh. => DeepSpeed"
+  - "ValueError: Hostfile contains a bad entry: a1, unable to proceed with launching => DeepSpeed"
+  - "ValueError: slurm backend does not support limiting num nodes/gpus => DeepSpeed"
+  - "AssertionError: MPI rank 1 does not match torch rank 0 => their place"
+  - "ValueError: Error initializing torch.distributed using tcp:// rendezvous: rank parameter missing => their place"
+  - "AssertionError: Check batch related parameters. train_batch_size is not equal to micro_batch_per_gpu * gradient_acc_step * world_size 64 != 4 * 2 * 1 => number of ranks"
+  - "ValueError: Unsupported nproc_per_node value: => torchrun's arguments"
+  - "ValueError: The port number of the rendezvous endpoint 'a1:' must be an integer between 0 and 65536. => torchrun's arguments"
 network:
   - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: 1) local_rank: 0"
   - "ssh not successful for host a2:\nssh: connect to host a2 port 22: Connection refused => ssh could not reach a2"
@@ -312,6 +349,9 @@ network:
   - "No module named 'apex'\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\ntorch.distributed.DistStoreError: Timed out after 61 seconds waiting for clients."
   - "ncclInternalError: Internal check failed.\nLast error:\nSocket recv failed while polling"
   - "ConnectionError: Tried to launch distributed communication on port `5`, but another process is utilizing it. => port"
+  - "[E101 00:00:00.1 socket.cpp:1] [c10d] The client socket has timed out after 60000ms while trying to connect to (a1, 29500)."
+  - "TimeoutError: timed out waiting for all 4 members to join"
+  - "RuntimeError: on a1, port: 29500 already in use => port"
 bad-binding:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 container:
@@ -375,9 +415,12 @@ scheduler-unavailable:
   - "srun: error: Unable to allocate resources: Message receive failure"
 preempted:
   - "slurmstepd-a1: error: *** JOB 5 ON a1 CANCELLED AT 2030-01-01T00:00:00 DUE TO PREEMPTION ***"
+  - "Epoch 1 loss: 0.3\nHandling auto-requeue signal: 10\nRequeued SLURM job: 5 => Lightning"
 cancelled:
   - "*** STEP 5.0 ON a1 CANCELLED AT 2030-01-01T00:00:00 ***\nsrun: error: a1: task 0: Killed"
   - "W0101 00:00:00.1 7 api.py:1] Received 15 death signal, shutting down workers\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\ntorch.distributed.elastic.multiprocessing.api.SignalException: Process 7 got signal: 15 => signal"
+  - "Epoch 1 loss: 0.3\nDetected KeyboardInterrupt, attempting graceful shutdown ..."
+  - "[rank: 0] Received SIGTERM: 15\nEpoch 1 loss: 0.3 => signal"
 data-missing:
   - "zipfile.BadZipFile: File is not a zip file"
   - "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
@@ -423,3 +466,4 @@ unknown:
   - "job.sh: line 3: kill: (7) - No such process"
   - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -9) local_rank: 1 => SIGKILL"
   - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -11) local_rank: 1 => segmentation"
+  - "KeyError: 'lr'\n[rank: 0] Received SIGTERM: 15 => KeyError"
