@@ -8,9 +8,10 @@ CAUGHT = "\x1f"
 """Put before each line of a message that a program printed on its way, where the line has no level of its own."""
 
 # The letters are those of glog, which TensorFlow, XLA, absl and PyTorch follow: W0131 12:00:00, [W131 and W file.cc:1].
+# Ray and NeMo put the same letters in brackets: [2030-01-01 12:00:00,100 W 7 8] and [NeMo W 2030-01-01.
 _LEVEL = re.compile(
     rf"(?P<warning>{CAUGHT}|(?<![\w=/.-])(?:W\d{{4}} \d|W \S{{1,200}}:\d+\]|(?<!NCCL )WARN(?:ING)?\b(?!=))"
-    r"|\[W\d{0,4} |Warning ?[:\[\]]|\bwarning: |(?:\[|level=)warn(?:ing)?\b)"
+    r"|\[W\d{0,4} |\[NeMo W |,\d{3} W \d|Warning ?[:\[\]]|\bwarning: |(?:\[|level=)warn(?:ing)?\b)"
     r"|(?P<note>(?<![\w=/.-])(?:I\d{4} \d|I \S{1,200}:\d+\]|(?:INFO|DEBUG|NOTICE)\b(?!=))"
     r"|(?:\[|level=)(?:info|debug)\b)"
     r"|(?P<error>(?<![\w=/.-])(?:[EF]\d{4} \d|[EF] \S{1,200}:\d+\]|(?:ERROR|FATAL|CRITICAL)\b(?!=))|\[[EF]\d{0,4} "

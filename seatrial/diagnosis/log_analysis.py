@@ -26,6 +26,7 @@ _NOT_AN_ERROR = re.compile(
 )
 _ERRORS_OF_HEALTHY_JOBS = re.compile(
     r"(?<![\w\[])E(\d{4} [\d:.]+ +\d+)? \S+\.(cc|h|cu):\d+\]|\b(slurmstepd|sbatch|salloc|wandb)\b|\wError: "
+    r"|Engine core proc "
 )
 """TensorFlow, XLA and these tools log errors in many healthy jobs. Their failures, and exceptions, have signatures."""
 _FATAL_LEVEL = re.compile(r"(?<!\w)F(\d{3,4} [\d:.]+( +\d+)?)? \S+\.(cc|cpp|h|py):\d+\]")

@@ -56,7 +56,7 @@ harmless: |
   Location:\s+\S*hwloc
   Error message:\s+failed to bind memory
   was unable to find any relevant network interfaces
-  slurmstepd\S*: error: .*(cgroup_instantiate|unable to (instanciate|add task|remove|create cgroup)|_cgroup_procs_check|_is_a_lwp|acct_gather|Failed to send MESSAGE_TASK_EXIT)
+  (slurmstepd\S*:|\d\]) error: .*(cgroup_instantiate|unable to (instanciate|add task|remove|create cgroup)|_cgroup_procs_check|_is_a_lwp|acct_gather|Failed to send MESSAGE_TASK_EXIT)
   srun: error: eio_handle_mainloop
   Unable to initialize backend '(tpu|tpu_driver|plugin)
   Unable to initialize backend 'rocm': (module|NOT_FOUND)
@@ -82,6 +82,15 @@ harmless: |
   \bW\d{4} \S+ \d+ \S*convert_frame\.py:\d+\]
   _dynamo\.convert_frame: \[WARNING\]
   You are running multi-node training without SLURM handling
+  Failed to establish connection to the \S*metrics exporter agent
+  Running out of retries to initialize the metrics agent
+  This won.t affect Ray
+  Worker VllmWorkerProcess pid \d+ died, exit code: -15\b
+  Cannot use FA version \d
+  gpuGetDeviceCount failed with code
+  error: Unable to unlink domain socket
+  _pmi2_kvs_get:key \[-NONEXIST-KEY\]
+  NCCL WARN .*(Could not open kernel conf|Missing "\S+" from (kernel|environment)|NUMA auto balancing)
   network addresses of \S+ \d+\) cannot be retrieved \(gai error: -[259]
   hostname of the client socket cannot be retrieved
   Using the loopback address as fallback
@@ -101,7 +110,7 @@ harmless: |
   Error while loading conda entry point
   NCCL WARN NET/OFI .*(Could not find (real path|\w+ symbol)|Error opening file: /sys)
   NCCL WARN NET/IB\s*: .*Got (non-fatal async|async (event|error)\s*: (communication est|LID change|P_Key|SM change))
-  \bslurmstepd\S*: error: .*(/sys/fs/cgroup|task_p_post_term|\bcgroup_\w+:|_remove_\w+:|(get|read).*energy|Cannot write to \S*oom_)
+  (\bslurmstepd\S*:|\d\]) error: .*(/sys/fs/cgroup|task_p_post_term|\bcgroup_\w+:|_remove_\w+:|(get|read).*energy|Cannot write to \S*oom_)
   OpenFabrics device
   (?=(?-i:INFO))INFO:\s+(Cleanup error|.*(squashfuse|gocryptfs|fuse-overlayfs|fakeroot))
   OpenBLAS WARNING
@@ -149,6 +158,7 @@ notices: |
   \bNCCL INFO\b
   \b(will (be )?retr(y|ied)|retrying in|trying again)\b
   thrown while requesting .*\n.*Retry [1-4]/
+  Error while downloading from .*\n.*Trying to resume download
   ^(?!(\S*\s)?\S*(Error|Exception):\s).*\b(falling back|falls? back to|continuing (without|anyway)|proceeding without|safely ignore|will be (disabled|ignored|skipped))
   \bnon-?fatal\b
   ^(?!(\S*\s)?\S*(Error|Exception):\s).*\b(defaulting to|reverting to|fall(ing)? ?back|ignoring|ignored|skipping|disabling|(using|use) .*instead|(can|may) be ignored|is harmless|this is (expected|normal|fine))\b

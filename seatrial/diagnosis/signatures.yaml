@@ -246,6 +246,8 @@ causes:
           Error: .*(is not installed|Please install|is required).*pip install
           ImportError: .*(requires the \S+ (library|package|module)|Missing optional dependency|not installed|Please install|You (must|need to) install)
           At least one of TensorFlow 2\.0 or PyTorch should be installed
+          Error: .*\b(requires|needs) (the )?\S+ (\w+ )?to be installed
+          ImportError: .*\brequires .*pip install
       - says: Python cannot find its own library
         advice: Load the module of the Python that the environment was made with, and unset PYTHONHOME.
         match: |
@@ -272,10 +274,12 @@ causes:
           Error: .*\b(requires?|needs?) \W?(python|pytorch|torch|transformers|accelerate|deepspeed|jax|jaxlib|triton|peft)\W{0,2}(version )?\s?(>=|==|\d+\.\d)
           Error: .*(upgrade|update) (torch|PyTorch|transformers|jax) to (at least|version|v?\d)
           requires a different Python: \S+ not in
+          Error: .*\b(requires?|needs?) \W?(bitsandbytes|datasets|diffusers|tokenizers|torchao|trl|vllm|flash.attn)\W{0,2}(version )?\s?(>=|==|\d+\.\d)
+          Error: .*(is only (available|supported) (in|from|with)|You need|Please (upgrade|update) to) \W?(pytorch|torch|transformers|accelerate|deepspeed)\W{0,2}(version )?\s?(>=|v?\d+\.\d)
       - says: the installed {package} lacks a name that the code expects
         strength: symptom
         survivable: true
-        advice: >-
+        advice: &other_release >-
           The code was written for another release of that package. Install the release that it asks for; `pip check`
           may name it. Also look for a second copy in ~/.local.
         unless: |
@@ -290,6 +294,26 @@ causes:
           needs a build from source.
         match: |
           Distributed package doesn't have <backend> built in
+      - says: the installed Transformers does not know the model type {model}
+        advice: >-
+          Install a newer Transformers. If the model brings its own code, import that first, or pass
+          `trust_remote_code=True`.
+        survivable: true
+        match: |
+          has model type `?<model>`? but Transformers does not recognize
+      - says: the installed {package} lacks the module {module}
+        # Python names the first part of a module's name that it cannot find, so the package itself is there.
+        strength: decisive
+        survivable: true
+        advice: *other_release
+        match: |
+          ModuleNotFoundError: No module named '(?P<module>(?P<package>torch|torchvision|torchaudio|jax|transformers|diffusers|huggingface_hub|accelerate|deepspeed|triton|pytorch_lightning)\.(?!_C\b)[\w.]+)'(?!;)
+      - says: the installed {name} does not take the argument {argument}
+        strength: symptom
+        survivable: true
+        advice: *other_release
+        match: |
+          TypeError: (?P<name>Accelerator|\w*TrainingArguments|(SFT|DPO|GRPO|PPO|Seq2Seq)\w+)\.\w+\(\) got an unexpected keyword argument '<argument>'
 
   abi-mismatch:
     means: A binary was built against another version of a library than the one it finds at run time.
@@ -450,6 +474,12 @@ causes:
           --force-reinstall --no-deps deepspeed`. Without DS_BUILD_OPS, it builds each operator when a job needs it.
         match: |
           (?P<part>PyTorch|CUDA|HIP) version mismatch! DeepSpeed ops were compiled
+      - says: a binary was built for smaller memory pages than this node has
+        advice: >-
+          Run `getconf PAGESIZE` on that node. Many Arm nodes have pages of 64 KB. Use a build for that size, or rebuild
+          jemalloc with `--with-lg-page=16`.
+        match: |
+          jemalloc\W: Unsupported system page size
 
   cpu-instruction:
     means: A binary uses instructions that this node's CPU lacks.
@@ -607,6 +637,13 @@ causes:
         survivable: true
         match: |
           \bld: cannot find -l(?P<library>(cu(?!da\b|file|rl)|nccl|nvrtc|amdhip|hip|roc)\w*)
+      - says: bitsandbytes has no library for this CUDA or ROCm
+        survivable: true
+        strength: symptom
+        advice: Install a release of bitsandbytes that covers `torch.version.cuda`, and check BNB_CUDA_VERSION.
+        match: |
+          Configured (CUDA|ROCm) binary not found at
+          CUDA Setup failed despite GPU being available
 
   compiler:
     means: The framework could not compile its code, because a compiler, a header, `ptxas` or `libdevice` is missing or broken.
@@ -715,6 +752,7 @@ causes:
           \b(nvcc|ptxas|nvlink) (fatal|error)\s*:
           \bld: cannot find -l(?!cu|nccl|nvrtc|amdhip|hip|roc)
           ninja: build stopped
+          Error: Ninja build failed
           Error building extension '
           Command '\[?\W?(\S*[/-])?(gcc|g\+\+|c\+\+|cc|clang\S*|nvc|nvcc|icx|ninja)', '
           ptxas exited with non-zero error code
@@ -786,6 +824,7 @@ causes:
           cuDNN launch failure
           Check failed: .*GetConvolve\w*Algorithms
           No algorithm worked!
+          cuDNN (Frontend )?error: .*No (valid )?(execution plans|engine configs)
 
   driver-mismatch:
     means: The GPU driver is too old for the framework, its kernel module and libraries differ, or nodes have different drivers.
@@ -877,6 +916,12 @@ causes:
           Attempting to deserialize object on CUDA device \d+ but
           your machine only has: \[\d
           devices but this machine only has \d+ GPUs
+          Error: .*number of required GPUs exceeds the total
+          Error: .*(larger|greater|more) than the (number of )?available GPUs
+          Error: .*is less than (than )?max local gpu count
+          Error: Total available GPUs \S+ is less than
+          Error: No available node types can fulfill resource request .*'GPU'
+          Error: .*local rank \d+ is out of bounds
           device \d+ is not visible \(\w+_VISIBLE_DEVICES
           device >= 0 && device < num_gpus
           HIP_VISIBLE_DEVICES contains more devices than
@@ -1054,8 +1099,6 @@ causes:
           PTX \.version \S+ does not support \.target <gpu>
           SM version specified by \.target is higher than
           requires \.target sm_\d+ or higher
-          Error\b.*(only supports?|requires?|supported on).*(compute capability|Ampere GPUs|sm_?\d\d)
-          Error\b.*(GPU arch\w*|compute capability|gfx\w+).*(not supported|unsupported|too old)
           Unsupported (conversion|SM|compute capability|HSA device)
           kernel \S+ is for sm\S+ but was built for
           no kernel image is available
@@ -1098,6 +1141,17 @@ causes:
           Minimum and Maximum cuda capability supported by this version
           Found GPU\d+ .*which is of (cuda|compute) (?P<gpu>capability (\(CC\) )?[\d.]+)
           The current PyTorch install supports CUDA capabilities
+      - says: the build has no code for this GPU
+        # A program may say this of one kernel, and then choose another.
+        survivable: true
+        match: |
+          Error\b.*(only supports?|requires?|supported on).*(compute capability|Ampere GPUs|sm_?\d\d)
+          Error\b.*(GPU arch\w*|compute capability|gfx\w+).*(not supported|unsupported|too old)
+          FlashAttention only supports \w+ GPUs
+          Error: Expected is_sm\d
+          Error: .*\bon an? unsupported architecture
+          Error: .*type fp8\w+ not supported in this architecture
+          Error: .*not supported for the current GPU\. Minimum capability
 
   gpu-fault:
     means: A GPU, its memory or its links failed, or a GPU that is there cannot be used.
@@ -1173,6 +1227,7 @@ causes:
           CUDA_ERROR_(LAUNCH_FAILED|ILLEGAL_ADDRESS|LAUNCH_TIMEOUT|ILLEGAL_INSTRUCTION)
           an illegal (memory access|instruction) was encountered
           the launch timed out and was terminated
+          \bhipError(LaunchFailure|IllegalAddress)
           Memory access fault by GPU node
           HSA_STATUS_ERROR_(EXCEPTION|MEMORY_\w+)
       - says: a GPU is there, but is busy or unavailable
@@ -1210,6 +1265,9 @@ causes:
         advice: >-
           JAX takes 75% of a GPU when it starts, so look for a second process on that GPU. Otherwise raise
           XLA_PYTHON_CLIENT_MEM_FRACTION, or use a smaller batch or model.
+      - name: SGLang
+        seen: 'mem-fraction-static'
+        advice: Look for other processes on the GPU. Otherwise change --mem-fraction-static, or use more GPUs.
       - name: vLLM
         seen: 'KV cache|cache blocks|memory.utilization'
         advice: >-
@@ -1251,6 +1309,7 @@ causes:
           Tried to allocate [\d.]+ \w+ \(GPU \d
           GPU \d+ has a total capac\w+ of
           No available memory for the cache blocks
+          Not enough memory\. Please try to increase --mem-fraction
           larger than the (maximum number of tokens that can be stored in|available) KV cache
           (HIP|CUDA) failure:? \d*\s?'out of memory
           RESOURCE_EXHAUSTED: .*(out of memory|allocat)
@@ -1995,6 +2054,7 @@ causes:
           Error: (\[Errno \d+\] )?(Socket Timeout|Cannot assign requested address|Address family not supported)
           The client socket has failed to connect to .*(timed out|No route)
           Wait timeout (after \d+ seconds )?for key\(s\)
+          Error: waitForInput: socket .*timed out after
           DEADLINE_EXCEEDED...(RegisterTask|CoordinationService)
           is setting up NCCL communicator and retrieving ncclUniqueId .*(timeout|timed out)
           wait timeout after \d+ms, keys:
@@ -2043,6 +2103,35 @@ causes:
         match: |
           NCCL WARN NET/OFI
           NET/OFI .*(Unable to find a protocol|Couldn't open a fabric|initialization failed)
+      - says: Ray could not reach its head node
+        survivable: true
+        strength: symptom
+        advice: >-
+          Check that `ray start --head` still runs, and that every node can reach its address and port. If it has died,
+          read gcs_server.out in Ray's log folder on that node.
+        match: |
+          Failed to connect to GCS(?! at address)
+          Timed out while waiting for GCS to become available
+      - says: NVSHMEM could not connect the ranks
+        strength: symptom
+        advice: >-
+          Check NVSHMEM_HCA_LIST, NVSHMEM_IB_GID_INDEX and NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME, and that nvidia_peermem is
+          loaded on those nodes. NVSHMEM_DEBUG=INFO shows which transports were tried.
+        match: |
+          nvshmem (setup connections|detect topo) failed
+          non-zero status: \d+ (connect EPS|building transport map) failed
+      - says: a rank lost its connection to PyTorch's store
+        strength: echo
+        advice: Rank 0 or torchrun holds the store, and has probably ended. Read its log first.
+        # Ranks that are slow to exit say this at the end of a healthy job too.
+        unless: |
+          ^(\S*[\x20\t:])?[\w.]*(?=(?-i:Error))Error: \S
+          \b(training|job|run) (has |is |was )?(completed?|finished|done)\b
+          \btrain_runtime\W{1,20}\d
+          Trainer\.fit\W stopped
+          Processed prompts: 100%
+        match: |
+          Failed to check the "should dump" flag on TCPStore
 
   slow-transport:
     means: The sums are right, but the ranks talked over sockets where the nodes have, or the stack expects, a faster network.
@@ -2296,17 +2385,28 @@ causes:
           miopenStatus(Internal|Unknown)Error
         match: |
           MIOpen.*(sqlite|SQLite database|lock file|filesystem error|File is unwritable)
-      - says: a file in the cache of compiled code has gone
-        strength: symptom
+      - says: a file in the cache of compiled code has gone, or is in use
+        survivable: true
         match: |
-          FileNotFoundError: .*(\.triton/|triton[_/]cache|torchinductor_)
+          (FileNotFoundError:|FileExistsError:|Device or resource busy:) .*(\.triton/|triton[_/]cache|torchinductor_|inductor_cache/)
+      - says: a library cannot be run from its file system
+        survivable: true
+        strength: symptom
+        advice: Check whether that file system is mounted with `noexec`, and whether `ulimit -v` is unlimited.
+        match: |
+          Error: /\S+\.so: failed to map segment from shared object
 
   data-download:
     means: The program tried to download data, and the node cannot reach the server.
     advice: Compute nodes rarely reach the internet. Fetch the data on a login node, and point the program at that copy.
     tools:
+      - name: A repository on Hugging Face
+        seen: 'GatedRepo|gated repo|RepositoryNotFound|valid model identifier'
+        advice: >-
+          Check the repository's name, that the user may read it, and that the job has HF_TOKEN. A local path that does
+          not exist is taken for the name of a repository.
       - name: Hugging Face
-        seen: 'huggingface|hf\.co|LocalEntryNotFound|OfflineMode'
+        seen: 'huggingface|hf\.co|LocalEntryNotFound|OfflineMode|HfHub|\bCAS '
         advice: >-
           Compute nodes rarely reach the internet. Download the model or data set on a login node into HF_HOME, and set
           HF_HUB_OFFLINE=1 in the job.
@@ -2375,6 +2475,11 @@ causes:
           wandb: Network error \(\w+\), entering retry loop
           CommError: Run initialization has timed out
           SSL certificate problem
+          Error: .*CAS (service|Client) error
+          HfHubHTTPError: \S
+          Error: [45]\d\d (Client|Server) Error: .*for url: https://
+          Error: Consistency check failed: file should be of size
+          ChunkedEncodingError: \S
       - says: "{url|a file} could not be downloaded"
         survivable: true
         match: |
@@ -2392,6 +2497,12 @@ causes:
         match: |
           (Error|timeout)\b.*(Network is unreachable|timed out|Connection (refused|reset)|No route to host|Name or service not known|name resolution|getaddrinfo failed)
           File not found or corrupted
+      - says: the server refused a download
+        survivable: true
+        match: |
+          (GatedRepo|RepositoryNotFound)Error: \S
+          Error: You are trying to access a gated repo
+          is not a local folder and is not a valid model identifier
 
   time-limit:
     means: The job ran into its time limit.
@@ -2438,6 +2549,10 @@ causes:
           Heartbeat monitor timed out
           dump signal (due to|from) .*(collective )?timeout
           failed to pass monitoredBarrier
+          WorkNCCL\(.*timed out in blocking wait
+          Watchdog timeout \(self\.
+          TimeoutError: RPC call to \w+ timed out
+          Engine iteration timed out
           Termination timeout for .*exceeded
           Barrier timed out\.\s+(Barrier_id|Id): (?!\S*(PjRT_Client_Connect|Init))
       - says: XLA waits for ranks that have not arrived
@@ -2447,6 +2562,12 @@ causes:
           Thread is unstuck
         match: |
           This thread has been waiting for .*may be stuck
+      - says: a collective did not finish
+        strength: echo
+        # The watchdog also says this after an error of NCCL's, which it then names.
+        unless: nccl[a-z]+Error
+        match: |
+          failure detected by watchdog at work
 
   node-failure:
     means: A node died, or could not run the job.
@@ -2520,6 +2641,18 @@ causes:
       - says: an OSU benchmark found wrong values
         match: |
           DATA VALIDATION ERROR: \S+ exited with status
+      - says: training stopped at a value that is not a number
+        strength: echo
+        survivable: true
+        advice: >-
+          If it happens on one node only, suspect that node's GPU. If it happens on all, look at the data, the learning
+          rate and the precision.
+        match: |
+          Error: .*found (NaN|Inf) in local (grad|forward loss)
+          Error: .*\b(loss|gradients?)( value)? (is|became|contains?) (NaN|inf)\b
+          Error: Function '\w+' returned nan values
+          Exception: Current loss scale already at minimum
+          Loss is (nan|inf), stopping training
 
   not-converged:
     means: Training ran, but did not reach the accuracy that a sound stack reaches.
@@ -2570,6 +2703,13 @@ causes:
           exits with return code = -11\b
           process \d+ terminated with signal SIGSEGV
           Root Cause \(first observed failure\):...Signal 11 \(SIGSEGV\)
+      - says: the path of a socket is too long
+        strength: echo
+        survivable: true
+        advice: A socket's path may have 107 bytes. Set TMPDIR to a short path on the node's own disk, and RAY_TMPDIR for Ray.
+        match: |
+          AF_UNIX path (too long|length cannot exceed)
+          ipc path \S+ is longer than \d+ characters
       - says: a rank was killed by SIGKILL
         strength: echo
         advice: >-
@@ -2601,7 +2741,7 @@ causes:
           exited with non-zero status
           BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES
           MPI_ABORT was invoked
-          Fatal error in P?MPI_
+          Fatal error in (P?MPI_|internal_)
           MPICH ERROR \[Rank
           execve\(\):
           can't open file .*\[Errno
@@ -2661,6 +2801,13 @@ causes:
         match: |
           \B(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
       - says: ""
+        strength: clue
+        # vLLM also says this when a script exits after its last prompt.
+        unless: |
+          Processed prompts: 100%
+        match: |
+          died unexpectedly, shutting down client
+      - says: ""
         # Words that say that something ended badly. They never outrank a message that says why.
         strength: clue
         survivable: true
@@ -2670,6 +2817,15 @@ causes:
           \b(job|task|step|run|process|execution|pipeline|workflow|training) (\S+ )?(was |has been |has |is )?(aborted|killed|crashed)\b(?!\s?[=:]\s?(0|no|false))
           (?<!if\sthe\s)\b(job|task|execution|pipeline|workflow|training|command) (\S+ )?(has )?failed\b(?!\s?[=:]\s?(0|no|false))
           \bAborted by \w
+          \b(died|exited|terminated) unexpectedly\b(?!, shutting down client)
+          \bThe (program|process|job) will (now )?(terminate|abort)\W{0,3}$
+          \b(failed|error)[,.;] (exiting|aborting|terminating)\b
+          \b(exiting|aborting|terminating) due to (an? |the )?(\w+ )?(error|failure|exception)
+          \baborted with (exit |error )?code [1-9]
+          \b(uncaught|unhandled) exception\b(?! handler)
+          NCCL WARN (Cuda|HIP) failure(?!.*shutting down)
+          \bRayTaskError\(\w
+          The actor (is dead|died) (because|unexpectedly)
           \bAborting\W{0,3}$
           \b(exited|exiting|terminated|failed|finished|ended) with (an? )?(non-zero )?(exit |error |return )?(code|status)\W{1,3}[1-9]
           non-zero exit (code|status)
@@ -2748,6 +2904,13 @@ causes:
         match: |
           DependencyNeverSatisfied
           \bPartition(Time|Node)Limit\b
+      - says: the job waits for nodes or a partition that it cannot have
+        strength: symptom
+        survivable: true
+        unless: has been allocated resources
+        match: |
+          (\(|Reason=)(ReqNodeNotAvail|BadConstraints|PartitionDown|PartitionInactive)\b
+          Job's.(account|QOS).not.permitted.to.use.this.partition
 
   scheduler-unavailable:
     means: Slurm's controller, its database or munge did not answer.
@@ -2893,6 +3056,24 @@ causes:
           BadGzipFile
           PytorchStreamReader failed reading zip archive
           Error while deserializing header: (HeaderTooLarge|MetadataIncompleteBuffer|HeaderTooSmall|incomplete metadata)
+      - says: a data file is damaged or cut short
+        # Programs skip a bad sample, and a pipe to a worker that has died reads like a short file.
+        strength: echo
+        survivable: true
+        match: |
+          UnpicklingError: invalid load key
+          Error: (No data left in file|image file is truncated)
+          Parquet magic bytes not found
+          Unable to (synchronously )?open file \(file signature not found
+          ReadError: (unexpected end of data|truncated header|empty file)
+      - says: "{file|a data file} does not exist"
+        strength: echo
+        survivable: true
+        match: |
+          FileNotFoundError: .*(No such file or directory:|Unable to find) ['"]?(?P<file>[^\s'"]+\.(np[yz]|h5|hdf5|pth?|ckpt|safetensors|parquet|arrow|tfrecords?|csv|jsonl|pkl|tar|gz|zip|jpe?g|png|wav|idx|bin))['"]?$
+          FileNotFoundError: .*No such file or directory: '(?P<file>\S*\b(data|datasets?)/[^\s']*)'
+          FileNotFoundError: .*(Couldn't find any (class folder|data file)|Unable to (synchronously )?open file)
+          Error no file named \S+ .*found in directory
 
   workdir-unusable:
     means: The run folder is full, read-only, or not shared with the compute nodes.

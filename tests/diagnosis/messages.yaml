@@ -125,6 +125,26 @@ healthy:
   - "ERROR:jax._src.xla_bridge:Failed to import jax_plugins: a"
   - "Found GPU0 A which is of cuda capability 12.1.\nEpoch 1 loss: 0.3"
   - "world size: 8, train_batch_size: 64"
+  - "[2030-01-01 00:00:00,100 E 7 8] core_worker_process.cc:1: Failed to establish connection to the metrics exporter agent. Exporter agent status: RpcError: no"
+  - "[2030-01-01 00:00:00,100 W 7 8] gcs_rpc_client.h:1: Failed to connect to GCS at address a1:6379 within 5 seconds."
+  - "[2030-01-01 00:00:00,100 W 7 8] a.cc:1: IOError: Connection refused"
+  - "[NeMo W 2030-01-01 00:00:00 a:1] ImportError: No module named 'apex'"
+  - "[NeMo E 2030-01-01 00:00:00 a:1] You are running multi-node training without SLURM handling the processes."
+  - "ERROR 01-01 00:00:00 a.py:1] Worker VllmWorkerProcess pid 7 died, exit code: -15"
+  - "Processed prompts: 100%\nERROR 01-01 00:00:00 [a.py:1] Engine core proc EngineCore_DP0 died unexpectedly, shutting down client."
+  - "ERROR 01-01 00:00:00 [a.py:1] this kernel is only supported on devices with compute capability 9\nApplication startup complete."
+  - "[2030-01-01T00:00:00.100] error: _cgroup_procs_check: failed on path /sys/fs/cgroup/a"
+  - "Error while downloading from https://a.example/b: HTTPSConnectionPool(host='a.example', port=443): Read timed out.\nTrying to resume download..."
+  - "Training finished\n[W101 00:00:00.1 a.cpp:1] Failed to check the \"should dump\" flag on TCPStore, with error: Broken pipe"
+  - "NCCL WARN Cuda failure 'driver shutting down'"
+  - "NCCL WARN Could not open kernel conf file"
+  - "WARN: init failed for remote transport: ibrc\nEpoch 1 loss: 0.3"
+  - "Found NaN, lowering the loss scale\nnumber of nan iterations: 0"
+  - "WARNING: skipped a sample: FileNotFoundError: [Errno 2] No such file or directory: '/a/b.png'"
+  - "WARNING: ModuleNotFoundError: No module named 'triton.ops'"
+  - "a.py:1: UserWarning: Attempting to use hipBLASLt on an unsupported architecture! Overriding blas backend"
+  - "5 gpu a me PD 0:00 1 (ReqNodeNotAvail, Reserved for maintenance)\nsrun: job 5 has been allocated resources"
+  - "Installed the uncaught exception handler\nThe job will terminate after 10 epochs"
 module-missing:
   - "Lmod has detected the following error: The following\nmodule(s) are unknown:\n\"TF/9.1\" => TF/9.1 is not installed"
   - "ModuleCmd_Load.c(1):ERROR:105: Unable to locate a modulefile for 'tf/9' => tf/9 is not installed"
@@ -155,11 +175,17 @@ python-package-missing:
   - "a.py:1: UserWarning: CUDA initialization: The NVIDIA driver on your system is too old\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nModuleNotFoundError: No module named 'timm' => timm"
   - "WARNING:root:could not read the settings\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nModuleNotFoundError: No module named 'yaml' => yaml"
   - "WARNING:root:could not read the settings\nTraceback (most recent call last):\n  File \"/a/jax/_src/xla_bridge.py\", line 5, in load\n    go()\nKeyError: 'a'\n\nThe above exception was the direct cause of the following exception:\n\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nModuleNotFoundError: No module named 'yaml'"
+  - "RuntimeError: this operator requires DeepGEMM to be installed"
+  - "ModuleNotFoundError: No module named 'torch._C'"
+  - "ModuleNotFoundError: No module named 'torch.nn'; 'torch' is not a package"
 version-mismatch:
   - "pkg_resources.VersionConflict: (six 1.1, Requirement.parse('six>=1.12'))"
   - "ImportError: cannot import name 'Cache' from 'transformers' (/a/site-packages/transformers/__init__.py) => installed transformers"
   - "AttributeError: module 'torch.library' has no attribute 'custom_op' => installed torch"
   - "RuntimeError: Distributed package doesn't have NCCL built in => without NCCL"
+  - "KeyError: 'a'\nValueError: The checkpoint has model type `a` but Transformers does not recognize this architecture. => model type a"
+  - "ModuleNotFoundError: No module named 'torch._six' => torch lacks the module torch._six"
+  - "TypeError: Accelerator.__init__() got an unexpected keyword argument 'a' => argument a"
 abi-mismatch:
   - "ImportError: libamd.so.2: cannot open shared object file => libamd.so.2"
   - "ModuleNotFoundError: No module named 'numpy._core' => NumPy"
@@ -174,6 +200,7 @@ abi-mismatch:
   - "CUDAMismatchException: >- DeepSpeed Op Builder: Installed CUDA version 11.8 does not match the version torch was compiled with 12.4, unable to compile => is 11.8, but PyTorch was built with 12.4"
   - "CUDA backend failed to initialize: Unable to use CUDA because of the following issues with CUDA components:\nOutdated cuBLAS installation found. => cuBLAS is older"
   - "RuntimeError: HIP version mismatch! DeepSpeed ops were compiled and installed with a different version => another HIP"
+  - "<jemalloc>: Unsupported system page size\nmemory allocation of 8 bytes failed => pages"
 cpu-instruction:
   - "The TensorFlow library was compiled to use AVX512F instructions, but these aren't available => needs AVX512F"
   - "srun: error: a1: task 0: Illegal instruction (core dumped)"
@@ -195,6 +222,7 @@ cuda-library-missing:
   - "ld: cannot find -lcurand\ncollect2: error: ld returned 1 exit status\nRuntimeError: Error building extension 'cpu_adam'"
   - "MissingCUDAException: Unable to run /a/bin/nvcc, unable to compile CUDA op(s): [Errno 13] no"
   - "AssertionError: Could not detect ROCm version"
+  - "RuntimeError: Configured CUDA binary not found at /a/libbitsandbytes_cuda131.so => bitsandbytes"
 compiler:
   - "InternalError: libdevice not found at ./libdevice.10.bc => libdevice"
   - "XlaRuntimeError: NOT_FOUND: Couldn't find a suitable version of ptxas => ptxas"
@@ -218,6 +246,7 @@ compiler:
 cudnn-mismatch:
   - "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0. => 9.1.0 was loaded, but the framework was built with 9.3.0"
   - "UnknownError: Failed to get convolution algorithm."
+  - "RuntimeError: cuDNN Frontend error: No valid engine configs for Matmul_"
 driver-mismatch:
   - "failed call to cuInit: CUDA_ERROR_NO_DEVICE\nkernel version 550.1.0 does not match DSO version 560.2.0 => 550.1.0"
   - "RuntimeError: No CUDA GPUs are available\nCUDA driver version is insufficient for CUDA runtime version => too old"
@@ -244,12 +273,16 @@ gpu-not-visible:
   - "MisconfigurationException: `CUDAAccelerator` can not run on your system since the accelerator is not available."
   - "MisconfigurationException: You requested gpu: [0, 1]\n But your machine only has: [0] => not given"
   - "ValueError: You requested to find 4 devices but this machine only has 2 GPUs. => not given"
+  - "ValueError: The number of required GPUs exceeds the total number of available GPUs => not given"
 gpu-arch-unsupported:
   - "RuntimeError: HIP error: invalid device function"
   - "NVIDIA B9 with CUDA capability sm_990 is not compatible with the current PyTorch installation => sm_990"
   - "RuntimeError: no kernel found to launch!"
   - "RuntimeError: Unable to load fp_quantizer op due to no compute capabilities remaining after filtering => the build has no code"
   - "a.py:1: UserWarning: Found GPU0 A which is of compute capability (CC) 6.1. => 6.1"
+  - "RuntimeError: Expected is_sm80 to be true, but got false."
+  - "RuntimeError: Attempting to use hipBLASLt on a unsupported architecture!"
+  - "ValueError: Bfloat16 is only supported on GPUs with compute capability of at least 8.0."
 gpu-fault:
   - "Uncorrectable ECC errors: 2"
   - "NVRM: Xid (PCI:0000:01:00): 48, pid=1, DBE => Xid 48"
@@ -271,6 +304,7 @@ gpu-out-of-memory:
   - "[2030-01-01 00:00:00] INFO - RuntimeError: CUDA error: out of memory"
   - "W op_kernel.cc:1] OP_REQUIRES failed at a.cc:1 : RESOURCE_EXHAUSTED: OOM when allocating tensor"
   - "ERROR:2030-01-01 00:00:00,000:jax._src.xla_bridge:510: Jax plugin configuration error: Exception when calling jax_plugins.xla_cuda13.initialize()\nTraceback (most recent call last):\n  File \"/a/jax/_src/xla_bridge.py\", line 5, in discover_pjrt_plugins\n    go()\nRuntimeError: no plugin\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nXlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory"
+  - "RuntimeError: Not enough memory. Please try to increase --mem-fraction-static."
 host-out-of-memory:
   - "*** STEP 5.0 ON a1 CANCELLED AT 2030-01-01T00:00:00 ***\nerror: Detected 3 oom_kill events in StepId=5.0."
   - "ResourceExhaustedError: OOM when allocating tensor with shape[9] on /device:CPU:0 by allocator cpu"
@@ -352,6 +386,9 @@ network:
   - "[E101 00:00:00.1 socket.cpp:1] [c10d] The client socket has timed out after 60000ms while trying to connect to (a1, 29500)."
   - "TimeoutError: timed out waiting for all 4 members to join"
   - "RuntimeError: on a1, port: 29500 already in use => port"
+  - "[2030-01-01 00:00:00,100 E 7 8] gcs_rpc_client.h:1: Failed to connect to GCS within 60 seconds. => Ray"
+  - "init.cu:1: non-zero status: 7 nvshmem setup connections failed => NVSHMEM"
+  - "Epoch 1 loss: 0.3\n[W101 00:00:00.1 a.cpp:1] Failed to check the \"should dump\" flag on TCPStore, with error: Broken pipe => store"
 bad-binding:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 container:
@@ -378,6 +415,8 @@ filesystem:
   - "tar: a: No space left on device\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: the archive is incomplete"
   - "FileNotFoundError: [Errno 2] No such file or directory: '/home/me/.triton/cache/a/b.cubin' => cache"
   - "OSError: [Errno 39] Directory not empty: '/scratch/cache/a.incomplete'"
+  - "InductorError: OSError: [Errno 16] Device or resource busy: '/a/.triton/cache/b.so' => cache"
+  - "ImportError: /tmp/a.so: failed to map segment from shared object => cannot be run"
 data-download:
   - "File \"/a/urllib3/connection.py\", line 1, in _new_conn\nOSError: [Errno 101] Network is unreachable"
   - "OSError: [Errno 101] Network is unreachable\nException: URL fetch failure on https://example.org/d.npz: None => https://example.org/d.npz"
@@ -385,6 +424,8 @@ data-download:
   - "  File \"a.py\", line 1, in get_file\nOSError: [Errno 101] Network is unreachable"
   - "Failed to download (trying next):\n<urlopen error timed out>\nRuntimeError: Error downloading a.gz => a.gz"
   - "  File \"/a/urllib3/connection.py\", line 1, in _new_conn\nsocket.gaierror: [Errno -2] getaddrinfo failed"
+  - "RuntimeError: Data processing error: CAS service error : IO Error"
+  - "huggingface_hub.errors.GatedRepoError: 403 Client Error. => refused"
 time-limit:
   - "UncompletedJobError: Job not requeued because: timed-out too many times."
   - "Caught signal SIGUSR2 on a1: this job is timed-out."
@@ -396,12 +437,16 @@ stalled:
   - "Watchdog caught collective operation timeout: WorkNCCL(OpType=ALLREDUCE)"
   - "[rank0]:[F101 00:00:00.1 ProcessGroupNCCL.cpp:1] ProcessGroupNCCL's watchdog got stuck for 480 seconds"
   - "F0101 00:00:00.1 7 rendezvous.cc:1] Termination timeout for `all reduce` of 40 seconds exceeded."
+  - "[E101 00:00:00.1 a.cpp:1] failure detected by watchdog at work sequence id: 5"
+  - "TimeoutError: RPC call to execute_model timed out."
 node-failure:
   - "*** STEP 5.0 ON a1 CANCELLED AT 2030-01-01T00:00:00 DUE TO NODE FAILURE ***\nsrun: error: Node failure on a7 => a7 failed"
   - "srun: error: fwd_tree_thread: can't find address for host a7, check slurm.conf => a7"
 wrong-result:
   - "# Out of bounds values : 3 FAILED"
   - "DATA VALIDATION ERROR: ./osu_bw exited with status 1 on message size 4096."
+  - "AssertionError: Rank 1: found NaN in local grad norm in backward pass => not a number"
+  - "Loss is nan, stopping training"
 submit-rejected:
   - "qsub: the filter said no, aborting job submission"
   - "sbatch: error: Batch job submission failed: Access/permission denied => Access/permission denied"
@@ -409,6 +454,8 @@ submit-rejected:
   - "sbatch: option requires an argument -- 'p'"
 never-started:
   - "5 gpu x me PD 0:00 1 (PartitionTimeLimit)"
+  - "5 gpu a me PD 0:00 1 (Job's account not permitted to use this partition (gpu denies a))"
+  - "JobState=PENDING Reason=BadConstraints"
 scheduler-unavailable:
   - "sbatch: error: Batch job submission failed: Socket timed out on send/recv operation"
   - "sinfo: error: Munge encode failed: Failed to access the socket"
@@ -424,6 +471,8 @@ cancelled:
 data-missing:
   - "zipfile.BadZipFile: File is not a zip file"
   - "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
+  - "FileNotFoundError: [Errno 2] No such file or directory: '/a/train.npy' => /a/train.npy does not exist"
+  - "_pickle.UnpicklingError: invalid load key, 'v'. => damaged"
 workdir-unusable:
   - "/bin/bash: /scratch/run/mnist/rank.sh: No such file or directory"
 unknown:
@@ -467,3 +516,12 @@ unknown:
   - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -9) local_rank: 1 => SIGKILL"
   - "RuntimeError: Connection reset by peer\nE0101 00:00:00.1 7 api.py:1] failed (exitcode: -11) local_rank: 1 => segmentation"
   - "KeyError: 'lr'\n[rank: 0] Received SIGTERM: 15 => KeyError"
+  - "FileNotFoundError: [Errno 2] No such file or directory: 'settings.yaml'"
+  - "KeyError: 'lr'\nFileNotFoundError: [Errno 2] No such file or directory: '/a/last.ckpt' => KeyError"
+  - "ERROR 01-01 00:00:00 [a.py:1] Engine core proc EngineCore_DP0 died unexpectedly, shutting down client.\nINFO 01-01 00:00:00 [a.py:2] closing\nINFO 01-01 00:00:00 [a.py:2] closing\nINFO 01-01 00:00:00 [a.py:2] closing\nINFO 01-01 00:00:00 [a.py:2] closing\nINFO 01-01 00:00:00 [a.py:2] closing => died"
+  - "ERROR 01-01 00:00:00 a.py:1] Worker VllmWorkerProcess pid 7 died, exit code: -9"
+  - "Abort(15) on node 3 (rank 3 in comm 0): Fatal error in internal_Wait: Other MPI error"
+  - "a.cc:1 NCCL WARN Cuda failure 1 'invalid argument'\nNCCL INFO b.cc:1 -> 1\nNCCL INFO b.cc:1 -> 1\nNCCL INFO b.cc:1 -> 1\nNCCL INFO b.cc:1 -> 1\nNCCL INFO b.cc:1 -> 1"
+  - "solver: start-up failed, exiting"
+  - "ray.exceptions.RayTaskError(KeyError): ray::train()"
+  - "OSError: AF_UNIX path too long => path of a socket"
