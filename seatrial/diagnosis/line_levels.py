@@ -44,6 +44,14 @@ _LOGGED_EXCEPTION = re.compile(
     rb"\n" + _LABEL + _ANNOUNCEMENT + _INNER_TRACEBACK + rb"(?:" + _CHAINED + _INNER_TRACEBACK + rb"){0,5}"
     rb"(?!" + _CHAINED + rb")"
 )
+# A program that runs another may log each line of that one's stderr as a warning. An installed package that logs an
+# import which it caught looks the same, but for the file in the first frame.
+_RELAYED_CRASH = re.compile(
+    rb"Traceback \(most recent call last\):\n(?P<prefix>.{1,200}?)  File "
+    rb'"(?:(?![^"\n]{0,400}-packages/)(?:[^"\n]{0,400}/)?(?P<file>[^"/\n]{1,100})", line \d{1,9}, in <module>'
+    rb"|.{0,400} in _run_module_as_main)\n"
+)
+_MOST_LINES_BETWEEN = 10
 # Python ends a warning with the line of source that gave it.
 _LONG_WARNING = re.compile(
     rb"Warning: .{0,1000}(?:\n(?!.{0,200}(?:Traceback |Warning: |Error: ))(?! *warn).{0,1000}){1,12}"
@@ -65,10 +73,13 @@ def error_start(line: str) -> int | None:
 
 
 def with_caught_marked(text: bytes) -> bytes:
-    """Drop the exceptions that Python ignored. Mark those that a program logged, and the rest of a long warning."""
+    """Drop the exceptions that Python ignored. Mark those that a program logged, and the rest of a long warning.
+
+    A crash that another program passed on as warnings loses that level.
+    """
     text = _IGNORED_EXCEPTION.sub(b"\n", b"\n" + text)
     if b"Traceback " in text:
-        text = _LOGGED_EXCEPTION.sub(_marked, text)
+        text = _LOGGED_EXCEPTION.sub(_marked, _with_relayed_crashes_bare(text))
     if b"\n  warn" in text:
         text = _LONG_WARNING.sub(_marked, text)
     return text[1:]
@@ -76,3 +87,29 @@ def with_caught_marked(text: bytes) -> bytes:
 
 def _marked(message: re.Match[bytes]) -> bytes:
     return message[0].replace(b"\n", b"\n" + CAUGHT.encode())
+
+
+def _with_relayed_crashes_bare(text: bytes) -> bytes:
+    """Take a warning's prefix off each line of a traceback that starts at the top of a program."""
+    parts, done = [], 0
+    for crash in _RELAYED_CRASH.finditer(text):
+        prefix, file = crash["prefix"], crash["file"]
+        # A logger that names the traceback's own file was called where the exception was caught.
+        if (file and file in prefix) or not is_warning(prefix.decode("latin-1")):
+            continue
+        # The prefix differs from line to line only in its time. Other lines may come between those that have it.
+        same_prefix = re.compile(re.sub(rb"\d", rb"\\d", re.escape(prefix)))
+        header = crash.start() - len(prefix)
+        if header < done or not same_prefix.match(text, header):
+            continue
+        parts.append(text[done:header])
+        done, strangers = header, 0
+        while done < len(text) and strangers < _MOST_LINES_BETWEEN:
+            end = text.find(b"\n", done) + 1 or len(text)
+            relayed = same_prefix.match(text, done, end)
+            line = text[relayed.end() if relayed else done : end]
+            parts.append(line)
+            done, strangers = end, 0 if relayed else strangers + 1
+            if relayed and not line.startswith((b" ", b"Traceback ")):
+                break
+    return b"".join(parts) + text[done:]

@@ -61,6 +61,44 @@ def test_going_on_without_a_gpu_is_a_fault_only_if_one_was_expected(notice, then
     assert all(line in notice for line in found.evidence)
 
 
+def relayed(prefix, first_frame, between=""):
+    lines = [
+        "Traceback (most recent call last):",
+        f"  File {first_frame}",
+        "    step()",
+        "RuntimeError: CUDA out of memory",
+    ]
+    header, *rest = (f"{prefix.format(second)}{line}\n" for second, line in enumerate(lines))
+    return header + between.join(rest)
+
+
+WARNING_PREFIXES = [
+    "2030-01-01 00:00:0{} - runner - WARNING - ",
+    "(Worker pid=7) WARNING 01-01 00:00:0{} [probe.py:4] ",
+]
+
+
+@pytest.mark.parametrize("prefix", WARNING_PREFIXES)
+@pytest.mark.parametrize("between", ["", "INFO waiting\n"])
+@pytest.mark.parametrize(
+    "top", ['"/a/train.py", line 9, in <module>', '"<frozen runpy>", line 198, in _run_module_as_main']
+)
+def test_a_crash_that_is_passed_on_as_warnings_is_a_failure(prefix, between, top):
+    assert finding(relayed(prefix, top, between)).cause == "gpu-out-of-memory"
+
+
+@pytest.mark.parametrize(
+    "catcher",
+    [
+        '"/a/train.py", line 9, in try_batch',
+        '"/a/site-packages/fast/__init__.py", line 2, in <module>',
+        '"/a/probe.py", line 2, in <module>',
+    ],
+)
+def test_a_caught_exception_that_is_logged_as_warnings_is_no_failure(catcher):
+    assert finding(relayed(WARNING_PREFIXES[1], catcher)) is None
+
+
 def test_a_library_that_stays_on_the_cpu_is_no_fault_where_the_program_has_its_gpu():
     assert finding("[CpuDevice(id=0)]\nGPU available: True (cuda), used: True", gpus=True) is None
 
