@@ -7,7 +7,6 @@ time is linear in the log.
 from __future__ import annotations
 
 import re
-import string
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from itertools import chain, pairwise
 
 from seatrial.criteria import warn
 from seatrial.diagnosis.line_levels import CAUGHT, error_start, is_warning, with_caught_marked
-from seatrial.diagnosis.patterns import SHORTEST_WORD, Pattern
+from seatrial.diagnosis.patterns import SHORTEST_WORD, WORD_CHARACTERS, Pattern
 from seatrial.logs import printable
 from seatrial.site_patterns import TOO_SLOW, Match, seconds_for
 
@@ -28,7 +27,7 @@ _STRIDE = 8 * REACH
 _NOT_TEXT = re.compile(rb"\x1b\[[0-?]{0,64}[@-~]")
 _PASTED_SPACE = "\N{NO-BREAK SPACE}".encode()
 _RECORD = re.compile(rb"\n@seatrial(?:-job)? [^\n]*")
-_ONLY_LETTERS = bytes(byte if chr(byte) in string.ascii_lowercase else 32 for byte in range(256))
+_ONLY_LETTERS = bytes(byte if chr(byte) in WORD_CHARACTERS else 32 for byte in range(256))
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def _search(
     vocabulary = _vocabulary(lower)
     harmless = [pattern for pattern in harmless if _may_match(pattern, vocabulary)]
     for pattern in patterns:
-        if _may_match(pattern, vocabulary):
+        if _may_match(pattern, vocabulary) and all(word in text for word in pattern.exact_words):
             if pattern.verbatim:
                 hit = _first_in_lines(pattern, text, offset)
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -10,8 +11,11 @@ from itertools import pairwise
 from seatrial.site_patterns import SitePattern
 
 SHORTEST_WORD = 3
+WORD_CHARACTERS = frozenset(string.ascii_letters + ":_")
+"""A colon and an underscore count as letters, because `error:` is far rarer in a log than `error`."""
 
 _TOKEN = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|\{[\d,]+\}|.")
+_EXACT_CASE = re.compile(r"\(\?=\(\?-i:(\w+)\)\)")
 _BOUNDED = {"*": "{0,300}", "+": "{1,300}"}
 # What srun --label, mpirun --tag-output, horovodrun and torchrun put before each line of a rank.
 _LABEL = r"(?:\x20{0,4}\d{1,6}:\x20|\[[\w,]{1,20}\](?:<std\w{3}>)?:\x20?)"
@@ -52,6 +56,14 @@ class Pattern:
         groups = [] if self.verbatim else _required_groups(self._tokens)
         return tuple(tuple(words[0] for words in group) for group in groups if all(group))
 
+    @cached_property
+    def exact_words(self) -> tuple[bytes, ...]:
+        """The words that every match holds in just this case. A pattern writes them as `(?=(?-i:Error))`."""
+        if not self.words:
+            return ()
+        found = ((_TOKEN.findall(self.text[: m.start()]), m[1]) for m in _EXACT_CASE.finditer(self.text))
+        return tuple(word.encode() for before, word in found if before.count("(") == before.count(")"))
+
     @property
     def anchors(self) -> tuple[bytes, ...]:
         """The words that a log is searched for first: every match holds one of them."""
@@ -71,7 +83,7 @@ def _words(tokens: list[str]) -> tuple[bytes, ...]:
             return ()
         if plain and _may_skip(token):
             plain[-1] = " "
-        plain.append(token if depth == 0 and token.isalpha() else " ")
+        plain.append(token if depth == 0 and token in WORD_CHARACTERS else " ")
     runs = {run for run in "".join(plain).lower().split() if len(run) >= SHORTEST_WORD}
     return tuple(run.encode() for run in sorted(runs, key=lambda run: (-len(run), run)))
 

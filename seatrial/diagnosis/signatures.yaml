@@ -31,11 +31,11 @@
 # A leading ^ allows for a rank label too.
 # `*` and `+` repeat at most 300 times, and a match covers at most 1,000 bytes on either side of its longest word.
 # It needs a word of three letters or more outside all brackets, or in each branch of a group: logs are searched for
-# that first.
+# that first. `:` and `_` count as letters.
 
 # An exception. A survivable message before the first one counts only if it can explain that exception.
 exceptions: |
-  \B(?=(?-i:E))(Error|Exception): \S
+  \B(?=(?-i:E))(Error:|Exception:) \S
 
 causes:
   module-missing:
@@ -2799,7 +2799,7 @@ causes:
         strength: echo
         survivable: true
         match: |
-          \B(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
+          \B(?=(?-i:E))(Error:|Exception:) (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
       - says: ""
         strength: clue
         # vLLM also says this when a script exits after its last prompt.

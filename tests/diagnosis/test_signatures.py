@@ -61,6 +61,7 @@ def test_every_field_of_a_summary_comes_from_a_pattern():
         (r"\bNo colou?rs? (left|right) in <place>", {"colo"}),
         (r"took \d+ms[abc)]+ (a (nested|one)) again{2}", {"took", "agai"}),
         (r"this|that", set()),
+        (r"NV_ERR error: (?!x)fatal:?", {"nv_err", "error:", "fatal"}),
     ],
 )
 def test_a_patterns_words_are_only_those_that_every_match_holds(pattern, words):
@@ -76,6 +77,18 @@ def test_a_patterns_words_are_only_those_that_every_match_holds(pattern, words):
 )
 def test_a_patterns_choices_are_only_groups_that_every_match_holds(pattern, choices):
     assert [{word.decode() for word in choice} for choice in Pattern(pattern).choices] == choices
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        (r"\((?=(?-i:Error))Error: x", (b"Error",)),
+        (r"state ((?=(?-i:DOWN))DOWN|lost)", ()),
+        (r"(?=(?-i:DOWN))DOWN|lost", ()),
+    ],
+)
+def test_a_patterns_exact_words_are_only_those_that_every_match_holds(pattern, words):
+    assert Pattern(pattern).exact_words == words
 
 
 @pytest.mark.parametrize("filler", [b"gpu failed: out memory ", b"x" * 600 + b" gpu failed out memory\n"])
