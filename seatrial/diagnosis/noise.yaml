@@ -87,6 +87,7 @@ harmless: |
   This won.t affect Ray
   Worker VllmWorkerProcess pid \d+ died, exit code: -15\b
   Cannot use FA version \d
+  Failed to import Triton kernels
   gpuGetDeviceCount failed with code
   error: Unable to unlink domain socket
   _pmi2_kvs_get:key \[-NONEXIST-KEY\]

@@ -607,6 +607,7 @@ causes:
           Skipping registering GPU devices
           Could not load dynamic library '(?P<library>cu(?!dart|pti)\w+\.dll)'
           Unable to load NCCL library
+          Failed to create CUDAExecutionProvider
       - says: "{library} cannot be loaded"
         strength: clue
         match: |
@@ -2132,6 +2133,13 @@ causes:
           Processed prompts: 100%
         match: |
           Failed to check the "should dump" flag on TCPStore
+      - says: the first collective did not deliver another rank's data
+        strength: echo
+        advice: >-
+          DDP counted 0 parameters on another rank, so that rank's answer did not arrive. Read its log first. Then check
+          NCCL_SOCKET_IFNAME and NCCL_IB_HCA, with NCCL_DEBUG=INFO.
+        match: |
+          DDP expects same model across all ranks, .*has inconsistent 0 params
 
   slow-transport:
     means: The sums are right, but the ranks talked over sockets where the nodes have, or the stack expects, a faster network.
@@ -2348,6 +2356,7 @@ causes:
           \[Errno 1\] Operation not permitted
           Error: (Unable to|Can't|Failed to) (synchronously )?(create|write|flush|close) (file|data)
           PytorchStreamWriter failed writing
+          Error while serializing: (I/O error|IoError)
           unexpected pos \d+ vs \d+
           No usable temporary directory found
           \[Errno 27\] File too large
@@ -3074,6 +3083,7 @@ causes:
           FileNotFoundError: .*No such file or directory: '(?P<file>\S*\b(data|datasets?)/[^\s']*)'
           FileNotFoundError: .*(Couldn't find any (class folder|data file)|Unable to (synchronously )?open file)
           Error no file named \S+ .*found in directory
+          NO_SUCHFILE : Load model from <file> failed
 
   workdir-unusable:
     means: The run folder is full, read-only, or not shared with the compute nodes.

@@ -145,6 +145,7 @@ healthy:
   - "a.py:1: UserWarning: Attempting to use hipBLASLt on an unsupported architecture! Overriding blas backend"
   - "5 gpu a me PD 0:00 1 (ReqNodeNotAvail, Reserved for maintenance)\nsrun: job 5 has been allocated resources"
   - "Installed the uncaught exception handler\nThe job will terminate after 10 epochs"
+  - "ERROR 01-01 00:00:00 [a.py:1] Failed to import Triton kernels. Error: No module named 'triton_kernels.a'"
 module-missing:
   - "Lmod has detected the following error: The following\nmodule(s) are unknown:\n\"TF/9.1\" => TF/9.1 is not installed"
   - "ModuleCmd_Load.c(1):ERROR:105: Unable to locate a modulefile for 'tf/9' => tf/9 is not installed"
@@ -223,6 +224,7 @@ cuda-library-missing:
   - "MissingCUDAException: Unable to run /a/bin/nvcc, unable to compile CUDA op(s): [Errno 13] no"
   - "AssertionError: Could not detect ROCm version"
   - "RuntimeError: Configured CUDA binary not found at /a/libbitsandbytes_cuda131.so => bitsandbytes"
+  - "[W:onnxruntime:Default, a.cc:1 b] Failed to create CUDAExecutionProvider. => ignores the GPUs"
 compiler:
   - "InternalError: libdevice not found at ./libdevice.10.bc => libdevice"
   - "XlaRuntimeError: NOT_FOUND: Couldn't find a suitable version of ptxas => ptxas"
@@ -389,6 +391,7 @@ network:
   - "[2030-01-01 00:00:00,100 E 7 8] gcs_rpc_client.h:1: Failed to connect to GCS within 60 seconds. => Ray"
   - "init.cu:1: non-zero status: 7 nvshmem setup connections failed => NVSHMEM"
   - "Epoch 1 loss: 0.3\n[W101 00:00:00.1 a.cpp:1] Failed to check the \"should dump\" flag on TCPStore, with error: Broken pipe => store"
+  - "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 8 params, while rank 0 has inconsistent 0 params. => first collective"
 bad-binding:
   - "NCCL WARN Duplicate GPU detected : rank 0 and rank 1 both on CUDA device 1000"
 container:
@@ -417,6 +420,7 @@ filesystem:
   - "OSError: [Errno 39] Directory not empty: '/scratch/cache/a.incomplete'"
   - "InductorError: OSError: [Errno 16] Device or resource busy: '/a/.triton/cache/b.so' => cache"
   - "ImportError: /tmp/a.so: failed to map segment from shared object => cannot be run"
+  - "SafetensorError: Error while serializing: I/O error: Invalid argument (os error 22)"
 data-download:
   - "File \"/a/urllib3/connection.py\", line 1, in _new_conn\nOSError: [Errno 101] Network is unreachable"
   - "OSError: [Errno 101] Network is unreachable\nException: URL fetch failure on https://example.org/d.npz: None => https://example.org/d.npz"
@@ -473,6 +477,7 @@ data-missing:
   - "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
   - "FileNotFoundError: [Errno 2] No such file or directory: '/a/train.npy' => /a/train.npy does not exist"
   - "_pickle.UnpicklingError: invalid load key, 'v'. => damaged"
+  - "NoSuchFile: [ONNXRuntimeError] : 3 : NO_SUCHFILE : Load model from a.onnx failed => a.onnx does not exist"
 workdir-unusable:
   - "/bin/bash: /scratch/run/mnist/rank.sh: No such file or directory"
 unknown:
@@ -525,3 +530,5 @@ unknown:
   - "solver: start-up failed, exiting"
   - "ray.exceptions.RayTaskError(KeyError): ray::train()"
   - "OSError: AF_UNIX path too long => path of a socket"
+  - "RuntimeError: DDP expects same model across all ranks, but Rank 1 has 8 params, while rank 0 has inconsistent 10 params."
+  - "ERROR 01-01 00:00:00 [a.py:1] Failed to import Triton kernels. Error: No module named 'triton_kernels.a'\nRuntimeError: shapes differ => shapes differ"
