@@ -31,11 +31,11 @@
 # A leading ^ allows for a rank label too.
 # `*` and `+` repeat at most 300 times, and a match covers at most 1,000 bytes on either side of its longest word.
 # It needs a word of three letters or more outside all brackets, or in each branch of a group: logs are searched for
-# that first.
+# that first. `:` and `_` count as letters.
 
 # An exception. A survivable message before the first one counts only if it can explain that exception.
 exceptions: |
-  \B(?=(?-i:E))(Error|Exception): \S
+  \B(?=(?-i:E))(Error:|Exception:) \S
 
 causes:
   module-missing:
@@ -246,6 +246,8 @@ causes:
           Error: .*(is not installed|Please install|is required).*pip install
           ImportError: .*(requires the \S+ (library|package|module)|Missing optional dependency|not installed|Please install|You (must|need to) install)
           At least one of TensorFlow 2\.0 or PyTorch should be installed
+          Error: .*\b(requires|needs) (the )?\S+ (\w+ )?to be installed
+          ImportError: .*\brequires .*pip install
       - says: Python cannot find its own library
         advice: Load the module of the Python that the environment was made with, and unset PYTHONHOME.
         match: |
@@ -272,10 +274,12 @@ causes:
           Error: .*\b(requires?|needs?) \W?(python|pytorch|torch|transformers|accelerate|deepspeed|jax|jaxlib|triton|peft)\W{0,2}(version )?\s?(>=|==|\d+\.\d)
           Error: .*(upgrade|update) (torch|PyTorch|transformers|jax) to (at least|version|v?\d)
           requires a different Python: \S+ not in
+          Error: .*\b(requires?|needs?) \W?(bitsandbytes|datasets|diffusers|tokenizers|torchao|trl|vllm|flash.attn)\W{0,2}(version )?\s?(>=|==|\d+\.\d)
+          Error: .*(is only (available|supported) (in|from|with)|You need|Please (upgrade|update) to) \W?(pytorch|torch|transformers|accelerate|deepspeed)\W{0,2}(version )?\s?(>=|v?\d+\.\d)
       - says: the installed {package} lacks a name that the code expects
         strength: symptom
         survivable: true
-        advice: >-
+        advice: &other_release >-
           The code was written for another release of that package. Install the release that it asks for; `pip check`
           may name it. Also look for a second copy in ~/.local.
         unless: |
@@ -290,6 +294,26 @@ causes:
           needs a build from source.
         match: |
           Distributed package doesn't have <backend> built in
+      - says: the installed Transformers does not know the model type {model}
+        advice: >-
+          Install a newer Transformers. If the model brings its own code, import that first, or pass
+          `trust_remote_code=True`.
+        survivable: true
+        match: |
+          has model type `?<model>`? but Transformers does not recognize
+      - says: the installed {package} lacks the module {module}
+        # Python names the first part of a module's name that it cannot find, so the package itself is there.
+        strength: decisive
+        survivable: true
+        advice: *other_release
+        match: |
+          ModuleNotFoundError: No module named '(?P<module>(?P<package>torch|torchvision|torchaudio|jax|transformers|diffusers|huggingface_hub|accelerate|deepspeed|triton|pytorch_lightning)\.(?!_C\b)[\w.]+)'(?!;)
+      - says: the installed {name} does not take the argument {argument}
+        strength: symptom
+        survivable: true
+        advice: *other_release
+        match: |
+          TypeError: (?P<name>Accelerator|\w*TrainingArguments|(SFT|DPO|GRPO|PPO|Seq2Seq)\w+)\.\w+\(\) got an unexpected keyword argument '<argument>'
 
   abi-mismatch:
     means: A binary was built against another version of a library than the one it finds at run time.
@@ -444,6 +468,18 @@ causes:
         match: |
           Outdated (?P<library>cu(?!dnn)\w+) installation found
           Found (?P<library>cu(?!dnn)\w+) version \d+, but JAX was built against
+      - says: DeepSpeed's operators were built for another {part}
+        advice: >-
+          Reinstall DeepSpeed with this PyTorch loaded: `pip install --no-build-isolation --no-cache-dir
+          --force-reinstall --no-deps deepspeed`. Without DS_BUILD_OPS, it builds each operator when a job needs it.
+        match: |
+          (?P<part>PyTorch|CUDA|HIP) version mismatch! DeepSpeed ops were compiled
+      - says: a binary was built for smaller memory pages than this node has
+        advice: >-
+          Run `getconf PAGESIZE` on that node. Many Arm nodes have pages of 64 KB. Use a build for that size, or rebuild
+          jemalloc with `--with-lg-page=16`.
+        match: |
+          jemalloc\W: Unsupported system page size
 
   cpu-instruction:
     means: A binary uses instructions that this node's CPU lacks.
@@ -508,7 +544,7 @@ causes:
           Load the ROCm module of the version that the framework was built for. Check that it sets ROCM_PATH, and puts
           its libraries on LD_LIBRARY_PATH.
       - name: nvcc
-        seen: 'CUDA_HOME|\bnvcc\b|cannot find -l'
+        seen: 'CUDA_HOME|\bnvcc\b|cannot find -l|compile CUDA op'
         advice: >-
           Code is compiled when the job runs, which needs the whole CUDA toolkit. Load a CUDA module of the version
           that the framework was built for, and set CUDA_HOME to its root.
@@ -541,6 +577,8 @@ causes:
           Error\b.*(Could not|Couldn't|Cannot|Can't|Unable to|Failed to) (find|load|locate|open) (the )?\W?(lib)?(cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|nvrtc|nvjitlink|nccl|CUDA runtime|rccl|rocblas|hipblas|rocfft|miopen)
           CUDA_HOME (environment variable is not set|does not exist)
           ROCM_HOME environment variable is not set
+          MissingCUDAException: \S
+          Could not detect ROCm version
           nvcc not found at '
           libcudart functions unavailable
           The cu\w+ library was not found
@@ -569,6 +607,7 @@ causes:
           Skipping registering GPU devices
           Could not load dynamic library '(?P<library>cu(?!dart|pti)\w+\.dll)'
           Unable to load NCCL library
+          Failed to create CUDAExecutionProvider
       - says: "{library} cannot be loaded"
         strength: clue
         match: |
@@ -599,6 +638,13 @@ causes:
         survivable: true
         match: |
           \bld: cannot find -l(?P<library>(cu(?!da\b|file|rl)|nccl|nvrtc|amdhip|hip|roc)\w*)
+      - says: bitsandbytes has no library for this CUDA or ROCm
+        survivable: true
+        strength: symptom
+        advice: Install a release of bitsandbytes that covers `torch.version.cuda`, and check BNB_CUDA_VERSION.
+        match: |
+          Configured (CUDA|ROCm) binary not found at
+          CUDA Setup failed despite GPU being available
 
   compiler:
     means: The framework could not compile its code, because a compiler, a header, `ptxas` or `libdevice` is missing or broken.
@@ -679,6 +725,7 @@ causes:
         survivable: true
         match: |
           (?P<program>Ninja) is required to load C\+\+ extensions
+          op due to (?P<program>ninja) not being installed
           No such file or directory: '(?P<program>\S*\b(ninja|gcc|g\+\+|c\+\+|cc|clang|nvc\+\+|hipcc))'$
           \b(?P<program>gcc|g\+\+|c\+\+|ninja|hipcc): (command )?not found
           (cannot execute|error trying to exec) \W{1,3}(?P<program>cc1\w*)
@@ -706,14 +753,24 @@ causes:
           \b(nvcc|ptxas|nvlink) (fatal|error)\s*:
           \bld: cannot find -l(?!cu|nccl|nvrtc|amdhip|hip|roc)
           ninja: build stopped
+          Error: Ninja build failed
           Error building extension '
           Command '\[?\W?(\S*[/-])?(gcc|g\+\+|c\+\+|cc|clang\S*|nvc|nvcc|icx|ninja)', '
-          Unable to JIT load the \w+ op
           ptxas exited with non-zero error code
           (hiprtc|nvrtc)\w*\W.*(ERROR_COMPILATION|compilation failed)
           PTXASError: \S
           Error compiling objects for extension
           command '\S*\b(gcc|g\+\+|nvcc|cc)' failed with exit
+      - says: DeepSpeed cannot build its operator {operator|for this node}
+        strength: symptom
+        survivable: true
+        advice: >-
+          Run `ds_report` in a job on that node, which says what each operator lacks. For example, async_io needs
+          libaio and its headers, and evoformer_attn needs CUTLASS_PATH.
+        match: |
+          Unable to JIT load the <operator> op
+          Unable to pre-compile <operator>
+          Error: (Unable to locate CUTLASS|CUTLASS_PATH \S+ does not contain)
 
   cudnn-mismatch:
     means: The cuDNN that was loaded is older than the framework's, of another major version, or cannot start.
@@ -768,6 +825,7 @@ causes:
           cuDNN launch failure
           Check failed: .*GetConvolve\w*Algorithms
           No algorithm worked!
+          cuDNN (Frontend )?error: .*No (valid )?(execution plans|engine configs)
 
   driver-mismatch:
     means: The GPU driver is too old for the framework, its kernel module and libraries differ, or nodes have different drivers.
@@ -858,6 +916,13 @@ causes:
           AssertionError: Invalid device id
           Attempting to deserialize object on CUDA device \d+ but
           your machine only has: \[\d
+          devices but this machine only has \d+ GPUs
+          Error: .*number of required GPUs exceeds the total
+          Error: .*(larger|greater|more) than the (number of )?available GPUs
+          Error: .*is less than (than )?max local gpu count
+          Error: Total available GPUs \S+ is less than
+          Error: No available node types can fulfill resource request .*'GPU'
+          Error: .*local rank \d+ is out of bounds
           device \d+ is not visible \(\w+_VISIBLE_DEVICES
           device >= 0 && device < num_gpus
           HIP_VISIBLE_DEVICES contains more devices than
@@ -916,7 +981,10 @@ causes:
           CUDA driver initialization failed
           \b(0|no|zero) (visible|available) (CUDA|HIP|GPU) devices
           Unable to proceed, no GPU resources available
-          (CUDA|GPU)Accelerator\W? can not run on your system
+          JIT builder for \S+ found no CUDA devices
+          GPUs requested but none are available
+          Error: (cuda|amdsmi) driver can't be loaded
+          (CUDA|GPU)Accelerator\W? can\s?not run on your system
           Error: (Unable to initialize backend|Backend) '(cuda|gpu|rocm)'
           Error: Unknown backend:? '?(cuda|gpu|rocm)
           \b0 active drivers \(\[\]\)
@@ -1032,8 +1100,6 @@ causes:
           PTX \.version \S+ does not support \.target <gpu>
           SM version specified by \.target is higher than
           requires \.target sm_\d+ or higher
-          Error\b.*(only supports?|requires?|supported on).*(compute capability|Ampere GPUs|sm_?\d\d)
-          Error\b.*(GPU arch\w*|compute capability|gfx\w+).*(not supported|unsupported|too old)
           Unsupported (conversion|SM|compute capability|HSA device)
           kernel \S+ is for sm\S+ but was built for
           no kernel image is available
@@ -1044,18 +1110,15 @@ causes:
           too old to be supported by the triton GPU compiler
           Error: .*\b(device|GPU) (does not|doesn't) support (bf16|bfloat16|fp8)
           not supported on \.target '<gpu>'
+          op due to no compute capabilities remaining
       - says: the build has no code for {gpu|this GPU}
         strength: warning
         match: |
           not built with CUDA kernel binaries compatible with (?P<gpu>compute capability [\d.]+)
-          capability (?P<gpu>sm_\d+) is not compatible with the current PyTorch
           Ignoring visible gpu device .*with (Cuda |AMDGPU )?(?P<gpu>compute capability [\d.]+|version\s*: \w+)
           The minimum (required )?cuda capability (is|supported|that we support)
           PyTorch no longer supports this GPU
-          Minimum and Maximum cuda capability supported by this version
           Ignoring gpu device .*with Cuda (?P<gpu>compute capability [\d.]+)
-          Found GPU\d+ .*which is of cuda (?P<gpu>capability [\d.]+)
-          The current PyTorch install supports CUDA capabilities
       - says: the CUDA toolkit's compiler is too old for {gpu}
         strength: symptom
         survivable: true
@@ -1068,6 +1131,28 @@ causes:
         match: |
           ptxas does not support (?P<gpu>CC [\d.]+)
           '(?P<gpu>sm_\w+)' is not a recognized processor for this target
+      - says: the build has no code for {gpu|this GPU}
+        strength: warning
+        # PyTorch also says this of some GPUs that it can use. On the others, it raises an error before any training.
+        unless: |
+          \bloss'?\s?[:=]\s?\d
+          Application startup complete
+        match: |
+          capability (?P<gpu>sm_\d+) is not compatible with the current PyTorch
+          Minimum and Maximum cuda capability supported by this version
+          Found GPU\d+ .*which is of (cuda|compute) (?P<gpu>capability (\(CC\) )?[\d.]+)
+          The current PyTorch install supports CUDA capabilities
+      - says: the build has no code for this GPU
+        # A program may say this of one kernel, and then choose another.
+        survivable: true
+        match: |
+          Error\b.*(only supports?|requires?|supported on).*(compute capability|Ampere GPUs|sm_?\d\d)
+          Error\b.*(GPU arch\w*|compute capability|gfx\w+).*(not supported|unsupported|too old)
+          FlashAttention only supports \w+ GPUs
+          Error: Expected is_sm\d
+          Error: .*\bon an? unsupported architecture
+          Error: .*type fp8\w+ not supported in this architecture
+          Error: .*not supported for the current GPU\. Minimum capability
 
   gpu-fault:
     means: A GPU, its memory or its links failed, or a GPU that is there cannot be used.
@@ -1143,6 +1228,7 @@ causes:
           CUDA_ERROR_(LAUNCH_FAILED|ILLEGAL_ADDRESS|LAUNCH_TIMEOUT|ILLEGAL_INSTRUCTION)
           an illegal (memory access|instruction) was encountered
           the launch timed out and was terminated
+          \bhipError(LaunchFailure|IllegalAddress)
           Memory access fault by GPU node
           HSA_STATUS_ERROR_(EXCEPTION|MEMORY_\w+)
       - says: a GPU is there, but is busy or unavailable
@@ -1154,6 +1240,7 @@ causes:
         match: |
           device\(s\) is/are busy or unavailable
           devices are busy or unavailable
+          are occupied by other processes and can't be used
           CUDA_?ERROR_?DEVICES?_?UNAVAILABLE
       - says: a GPU is there, but CUDA cannot start on it
         strength: symptom
@@ -1179,6 +1266,9 @@ causes:
         advice: >-
           JAX takes 75% of a GPU when it starts, so look for a second process on that GPU. Otherwise raise
           XLA_PYTHON_CLIENT_MEM_FRACTION, or use a smaller batch or model.
+      - name: SGLang
+        seen: 'mem-fraction-static'
+        advice: Look for other processes on the GPU. Otherwise change --mem-fraction-static, or use more GPUs.
       - name: vLLM
         seen: 'KV cache|cache blocks|memory.utilization'
         advice: >-
@@ -1220,6 +1310,7 @@ causes:
           Tried to allocate [\d.]+ \w+ \(GPU \d
           GPU \d+ has a total capac\w+ of
           No available memory for the cache blocks
+          Not enough memory\. Please try to increase --mem-fraction
           larger than the (maximum number of tokens that can be stored in|available) KV cache
           (HIP|CUDA) failure:? \d*\s?'out of memory
           RESOURCE_EXHAUSTED: .*(out of memory|allocat)
@@ -1715,15 +1806,21 @@ causes:
           Error: (Number of processes|The process id of the current process) must be defined
           error: unrecognized arguments: --local.rank
           Default process group has not been initialized
+          Error initializing torch\.distributed using \S+ rendezvous: .*(parameter|number) missing
+          Error: (DeepSpeed backend not set|Distributed backend is not initialized)
+          Error: (local_)?rank number (is not in current env|doesn't match)
+          MPI (rank|world size) \d+ does not match torch
+          Cannot determine (world size|global rank|local rank)\. Environment variable
+          process_id and num_processes must be nonnegative
       - says: Lightning's settings do not fit the job's tasks
         advice: >-
-          Start the program with srun. Make --ntasks-per-node equal to the trainer's `devices`, and --nodes equal to
-          its `num_nodes`.
+          Make the trainer's `devices` equal to srun's --ntasks-per-node, or to torchrun's --nproc-per-node. Make its
+          `num_nodes` equal to the job's nodes. Under Slurm, start the program with srun.
         match: |
           in Lightning, but the number of (tasks per node|nodes) configured in SLURM
           You set `--ntasks=\d+` in your SLURM bash script
           Lightning attempted to launch new distributed processes with `local_rank
-          does not match the (world size|number of devices).*num_nodes
+          in Lightning, but the product .*does not match the world size
       - says: DeepSpeed's launcher could not place the ranks
         advice: >-
           DeepSpeed's launcher needs a hostfile of the job's nodes, pdsh, and ssh between the nodes. Under Slurm it is
@@ -1732,8 +1829,13 @@ causes:
           launcher '\w+' (is )?not installed
           No slot '?\d+'? specified on host
           Hostname '\S+' not found in hostfile
-          Hostfile (contains|is empty)
+          Hostfile (contains (a bad entry|multiple entries)|is empty)
           Num nodes is >1 but no extra nodes available
+          Using hostfile at \S+ but host=\S+ was not reachable via ssh
+          Unable to detect suitable master address
+          Error: .*(requires same number of devices per node|backend does not support (worker include|limiting num|remapping))
+          Cannot specify num_nodes/gpus with include/exclude
+          Launching training without ssh, but --node_rank
           pdsh@\S+ \S+ ssh exited with exit code 255
       - says: some of JAX's processes never joined
         advice: >-
@@ -1741,6 +1843,25 @@ causes:
           were, read the logs of those that the message lists, and check that they can reach the coordinator.
         match: |
           Barrier timed out\.\s+(Barrier_id|Id): \S*(PjRT_Client_Connect|Init)
+      - says: the number of ranks does not fit the program's settings
+        strength: symptom
+        advice: >-
+          Compare the world size in the message with the ranks that the job should have. If it is 1, the ranks did not
+          join one world, so check the launcher. Otherwise correct the batch or the parallel sizes.
+        match: |
+          Error: Check batch related parameters\. train_batch_size is not equal
+          Error: world.size \(\d+\) is not divisible by
+      - says: torchrun's arguments are wrong
+        advice: >-
+          Print the torchrun command in the job's script. An empty variable in --nnodes, --nproc-per-node or
+          --rdzv-endpoint is the usual reason.
+        match: |
+          Error: Unsupported nproc_per_node value
+          Error: nnodes=\S* is not in "MIN:MAX" format
+          Error: (Endpoint|port|rank) is (missing in endpoint|absent in (endpoint|RendezvousParameters))
+          Error: The (hostname|port number) of the rendezvous endpoint
+          Error: No rendezvous handler for
+          \btorchrun: error: \S
 
   network:
     means: Ranks could not reach each other, or the fabric failed under them.
@@ -1791,8 +1912,8 @@ causes:
           received unexpected process identifier
           (ORTE|PRR?TE) does not know how to route a message
           Gloo connectFullMesh failed
+          The client socket has failed to connect to any
           gloo\S*\] (connect \S+|Connect timeout)
-          The client socket has (timed out|failed to connect to any)
           unable to connect from "\S+" to "<peer>"
           Horovodrun was unable to connect
           Horovod was unable to connect
@@ -1808,6 +1929,11 @@ causes:
           An attempt was made to make a TCP connection between two hosts
           Proxy Call to rank \d+ failed \(Connect
           cxil_map: write error
+      - says: a rank could not connect to another
+        # PyTorch tries again after the first timeout.
+        survivable: true
+        match: |
+          The client socket has timed out
       - says: no usable network interface was found
         match: |
           Bootstrap\s*: no socket interface found
@@ -1850,6 +1976,7 @@ causes:
         match: |
           Address already in use
           EADDRINUSE
+          Error: on \S+ port: \d+ already in use
           No address added out of total
           Could not start gRPC server
           server socket has failed to (listen|bind)
@@ -1906,6 +2033,8 @@ causes:
           DistNetworkError(?!.*(reset by peer|Broken pipe|0 bytes|closed))
           RendezvousConnectionError
           Timed out waiting for (all hosts|tasks) to start
+          timed out waiting for all \d+ members to join
+          Ping failed, invalid value returned from server
           HTTP (GET|PUT) request failed too many times
           Check failed: .*connect
           gloo::IoException(?![\s\S]{0,400}(closed by|reset by|Timed out waiting))
@@ -1926,6 +2055,7 @@ causes:
           Error: (\[Errno \d+\] )?(Socket Timeout|Cannot assign requested address|Address family not supported)
           The client socket has failed to connect to .*(timed out|No route)
           Wait timeout (after \d+ seconds )?for key\(s\)
+          Error: waitForInput: socket .*timed out after
           DEADLINE_EXCEEDED...(RegisterTask|CoordinationService)
           is setting up NCCL communicator and retrieving ncclUniqueId .*(timeout|timed out)
           wait timeout after \d+ms, keys:
@@ -1974,6 +2104,42 @@ causes:
         match: |
           NCCL WARN NET/OFI
           NET/OFI .*(Unable to find a protocol|Couldn't open a fabric|initialization failed)
+      - says: Ray could not reach its head node
+        survivable: true
+        strength: symptom
+        advice: >-
+          Check that `ray start --head` still runs, and that every node can reach its address and port. If it has died,
+          read gcs_server.out in Ray's log folder on that node.
+        match: |
+          Failed to connect to GCS(?! at address)
+          Timed out while waiting for GCS to become available
+      - says: NVSHMEM could not connect the ranks
+        strength: symptom
+        advice: >-
+          Check NVSHMEM_HCA_LIST, NVSHMEM_IB_GID_INDEX and NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME, and that nvidia_peermem is
+          loaded on those nodes. NVSHMEM_DEBUG=INFO shows which transports were tried.
+        match: |
+          nvshmem (setup connections|detect topo) failed
+          non-zero status: \d+ (connect EPS|building transport map) failed
+      - says: a rank lost its connection to PyTorch's store
+        strength: echo
+        advice: Rank 0 or torchrun holds the store, and has probably ended. Read its log first.
+        # Ranks that are slow to exit say this at the end of a healthy job too.
+        unless: |
+          ^(\S*[\x20\t:])?[\w.]*(?=(?-i:Error))Error: \S
+          \b(training|job|run) (has |is |was )?(completed?|finished|done)\b
+          \btrain_runtime\W{1,20}\d
+          Trainer\.fit\W stopped
+          Processed prompts: 100%
+        match: |
+          Failed to check the "should dump" flag on TCPStore
+      - says: the first collective did not deliver another rank's data
+        strength: echo
+        advice: >-
+          DDP counted 0 parameters on another rank, so that rank's answer did not arrive. Read its log first. Then check
+          NCCL_SOCKET_IFNAME and NCCL_IB_HCA, with NCCL_DEBUG=INFO.
+        match: |
+          DDP expects same model across all ranks, .*has inconsistent 0 params
 
   slow-transport:
     means: The sums are right, but the ranks talked over sockets where the nodes have, or the stack expects, a faster network.
@@ -2190,6 +2356,7 @@ causes:
           \[Errno 1\] Operation not permitted
           Error: (Unable to|Can't|Failed to) (synchronously )?(create|write|flush|close) (file|data)
           PytorchStreamWriter failed writing
+          Error while serializing: (I/O error|IoError)
           unexpected pos \d+ vs \d+
           No usable temporary directory found
           \[Errno 27\] File too large
@@ -2227,17 +2394,28 @@ causes:
           miopenStatus(Internal|Unknown)Error
         match: |
           MIOpen.*(sqlite|SQLite database|lock file|filesystem error|File is unwritable)
-      - says: a file in the cache of compiled code has gone
-        strength: symptom
+      - says: a file in the cache of compiled code has gone, or is in use
+        survivable: true
         match: |
-          FileNotFoundError: .*(\.triton/|triton[_/]cache|torchinductor_)
+          (FileNotFoundError:|FileExistsError:|Device or resource busy:) .*(\.triton/|triton[_/]cache|torchinductor_|inductor_cache/)
+      - says: a library cannot be run from its file system
+        survivable: true
+        strength: symptom
+        advice: Check whether that file system is mounted with `noexec`, and whether `ulimit -v` is unlimited.
+        match: |
+          Error: /\S+\.so: failed to map segment from shared object
 
   data-download:
     means: The program tried to download data, and the node cannot reach the server.
     advice: Compute nodes rarely reach the internet. Fetch the data on a login node, and point the program at that copy.
     tools:
+      - name: A repository on Hugging Face
+        seen: 'GatedRepo|gated repo|RepositoryNotFound|valid model identifier'
+        advice: >-
+          Check the repository's name, that the user may read it, and that the job has HF_TOKEN. A local path that does
+          not exist is taken for the name of a repository.
       - name: Hugging Face
-        seen: 'huggingface|hf\.co|LocalEntryNotFound|OfflineMode'
+        seen: 'huggingface|hf\.co|LocalEntryNotFound|OfflineMode|HfHub|\bCAS '
         advice: >-
           Compute nodes rarely reach the internet. Download the model or data set on a login node into HF_HOME, and set
           HF_HUB_OFFLINE=1 in the job.
@@ -2306,6 +2484,11 @@ causes:
           wandb: Network error \(\w+\), entering retry loop
           CommError: Run initialization has timed out
           SSL certificate problem
+          Error: .*CAS (service|Client) error
+          HfHubHTTPError: \S
+          Error: [45]\d\d (Client|Server) Error: .*for url: https://
+          Error: Consistency check failed: file should be of size
+          ChunkedEncodingError: \S
       - says: "{url|a file} could not be downloaded"
         survivable: true
         match: |
@@ -2323,6 +2506,12 @@ causes:
         match: |
           (Error|timeout)\b.*(Network is unreachable|timed out|Connection (refused|reset)|No route to host|Name or service not known|name resolution|getaddrinfo failed)
           File not found or corrupted
+      - says: the server refused a download
+        survivable: true
+        match: |
+          (GatedRepo|RepositoryNotFound)Error: \S
+          Error: You are trying to access a gated repo
+          is not a local folder and is not a valid model identifier
 
   time-limit:
     means: The job ran into its time limit.
@@ -2369,6 +2558,10 @@ causes:
           Heartbeat monitor timed out
           dump signal (due to|from) .*(collective )?timeout
           failed to pass monitoredBarrier
+          WorkNCCL\(.*timed out in blocking wait
+          Watchdog timeout \(self\.
+          TimeoutError: RPC call to \w+ timed out
+          Engine iteration timed out
           Termination timeout for .*exceeded
           Barrier timed out\.\s+(Barrier_id|Id): (?!\S*(PjRT_Client_Connect|Init))
       - says: XLA waits for ranks that have not arrived
@@ -2378,6 +2571,12 @@ causes:
           Thread is unstuck
         match: |
           This thread has been waiting for .*may be stuck
+      - says: a collective did not finish
+        strength: echo
+        # The watchdog also says this after an error of NCCL's, which it then names.
+        unless: nccl[a-z]+Error
+        match: |
+          failure detected by watchdog at work
 
   node-failure:
     means: A node died, or could not run the job.
@@ -2451,6 +2650,18 @@ causes:
       - says: an OSU benchmark found wrong values
         match: |
           DATA VALIDATION ERROR: \S+ exited with status
+      - says: training stopped at a value that is not a number
+        strength: echo
+        survivable: true
+        advice: >-
+          If it happens on one node only, suspect that node's GPU. If it happens on all, look at the data, the learning
+          rate and the precision.
+        match: |
+          Error: .*found (NaN|Inf) in local (grad|forward loss)
+          Error: .*\b(loss|gradients?)( value)? (is|became|contains?) (NaN|inf)\b
+          Error: Function '\w+' returned nan values
+          Exception: Current loss scale already at minimum
+          Loss is (nan|inf), stopping training
 
   not-converged:
     means: Training ran, but did not reach the accuracy that a sound stack reaches.
@@ -2501,6 +2712,13 @@ causes:
           exits with return code = -11\b
           process \d+ terminated with signal SIGSEGV
           Root Cause \(first observed failure\):...Signal 11 \(SIGSEGV\)
+      - says: the path of a socket is too long
+        strength: echo
+        survivable: true
+        advice: A socket's path may have 107 bytes. Set TMPDIR to a short path on the node's own disk, and RAY_TMPDIR for Ray.
+        match: |
+          AF_UNIX path (too long|length cannot exceed)
+          ipc path \S+ is longer than \d+ characters
       - says: a rank was killed by SIGKILL
         strength: echo
         advice: >-
@@ -2532,7 +2750,7 @@ causes:
           exited with non-zero status
           BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES
           MPI_ABORT was invoked
-          Fatal error in P?MPI_
+          Fatal error in (P?MPI_|internal_)
           MPICH ERROR \[Rank
           execve\(\):
           can't open file .*\[Errno
@@ -2590,7 +2808,14 @@ causes:
         strength: echo
         survivable: true
         match: |
-          \B(?=(?-i:E))(Error|Exception): (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
+          \B(?=(?-i:E))(Error:|Exception:) (?!\[Errno (16|39)\] .*(busy: \S*\.nfs|/pymp-))\S
+      - says: ""
+        strength: clue
+        # vLLM also says this when a script exits after its last prompt.
+        unless: |
+          Processed prompts: 100%
+        match: |
+          died unexpectedly, shutting down client
       - says: ""
         # Words that say that something ended badly. They never outrank a message that says why.
         strength: clue
@@ -2601,6 +2826,15 @@ causes:
           \b(job|task|step|run|process|execution|pipeline|workflow|training) (\S+ )?(was |has been |has |is )?(aborted|killed|crashed)\b(?!\s?[=:]\s?(0|no|false))
           (?<!if\sthe\s)\b(job|task|execution|pipeline|workflow|training|command) (\S+ )?(has )?failed\b(?!\s?[=:]\s?(0|no|false))
           \bAborted by \w
+          \b(died|exited|terminated) unexpectedly\b(?!, shutting down client)
+          \bThe (program|process|job) will (now )?(terminate|abort)\W{0,3}$
+          \b(failed|error)[,.;] (exiting|aborting|terminating)\b
+          \b(exiting|aborting|terminating) due to (an? |the )?(\w+ )?(error|failure|exception)
+          \baborted with (exit |error )?code [1-9]
+          \b(uncaught|unhandled) exception\b(?! handler)
+          NCCL WARN (Cuda|HIP) failure(?!.*shutting down)
+          \bRayTaskError\(\w
+          The actor (is dead|died) (because|unexpectedly)
           \bAborting\W{0,3}$
           \b(exited|exiting|terminated|failed|finished|ended) with (an? )?(non-zero )?(exit |error |return )?(code|status)\W{1,3}[1-9]
           non-zero exit (code|status)
@@ -2668,7 +2902,10 @@ causes:
 
   never-started:
     means: The job was accepted, but could not start within `limits.queue_wait`, or waited for something that cannot happen.
-    advice: Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit.
+    advice: >-
+      Look at the pending reason, and at `sinfo` for the partition. Correct the request if it exceeds a limit. A
+      partition may also deny the job's account or QOS: `scontrol show partition NAME` lists those that it allows and
+      denies.
     in_a_check: Raise `limits.queue_wait` if the queue is just long.
     signatures:
       - says: the job waits for something that cannot happen
@@ -2676,6 +2913,13 @@ causes:
         match: |
           DependencyNeverSatisfied
           \bPartition(Time|Node)Limit\b
+      - says: the job waits for nodes or a partition that it cannot have
+        strength: symptom
+        survivable: true
+        unless: has been allocated resources
+        match: |
+          (\(|Reason=)(ReqNodeNotAvail|BadConstraints|PartitionDown|PartitionInactive)\b
+          Job's.(account|QOS).not.permitted.to.use.this.partition
 
   scheduler-unavailable:
     means: Slurm's controller, its database or munge did not answer.
@@ -2750,6 +2994,14 @@ causes:
         strength: ending
         match: |
           DUE TO JOB REQUEUE
+      - says: Lightning requeued the job after a signal
+        strength: ending
+        survivable: true
+        advice: >-
+          Slurm sends this signal before the time limit if the job has `--signal`, and may send it before a preemption.
+          The job starts again from its checkpoint: see `sacct --duplicates -j JOB`.
+        match: |
+          Requeued SLURM job: \d
 
   cancelled:
     means: Someone cancelled the job.
@@ -2789,6 +3041,8 @@ causes:
           Received (Signals\.SIG\w+|\d+) death signal
           SignalException: Process \d+ got signal: (1|2|15)\b
           ^KeyboardInterrupt$
+          Detected KeyboardInterrupt, attempting graceful shutdown
+          Received SIGTERM: 15
 
   interrupted:
     means: The run was stopped, by a signal or by `-x`, before this check had a result.
@@ -2811,6 +3065,25 @@ causes:
           BadGzipFile
           PytorchStreamReader failed reading zip archive
           Error while deserializing header: (HeaderTooLarge|MetadataIncompleteBuffer|HeaderTooSmall|incomplete metadata)
+      - says: a data file is damaged or cut short
+        # Programs skip a bad sample, and a pipe to a worker that has died reads like a short file.
+        strength: echo
+        survivable: true
+        match: |
+          UnpicklingError: invalid load key
+          Error: (No data left in file|image file is truncated)
+          Parquet magic bytes not found
+          Unable to (synchronously )?open file \(file signature not found
+          ReadError: (unexpected end of data|truncated header|empty file)
+      - says: "{file|a data file} does not exist"
+        strength: echo
+        survivable: true
+        match: |
+          FileNotFoundError: .*(No such file or directory:|Unable to find) ['"]?(?P<file>[^\s'"]+\.(np[yz]|h5|hdf5|pth?|ckpt|safetensors|parquet|arrow|tfrecords?|csv|jsonl|pkl|tar|gz|zip|jpe?g|png|wav|idx|bin))['"]?$
+          FileNotFoundError: .*No such file or directory: '(?P<file>\S*\b(data|datasets?)/[^\s']*)'
+          FileNotFoundError: .*(Couldn't find any (class folder|data file)|Unable to (synchronously )?open file)
+          Error no file named \S+ .*found in directory
+          NO_SUCHFILE : Load model from <file> failed
 
   workdir-unusable:
     means: The run folder is full, read-only, or not shared with the compute nodes.
