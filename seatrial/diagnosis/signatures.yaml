@@ -1303,7 +1303,7 @@ causes:
           Cuda failure \d*\s?'out of memory
           (?<!lang\.)OutOfMemoryError: .*(allocat|GPU|CUDA|HIP)
           failed to allocate [\d.]+\w* .*from device
-          (not enough|insufficient) (free )?(GPU|device|CUDA) memory
+          (not enough|insufficient) (free )?(GPU|device|CUDA) memory(?!\?)
           Free memory on device .*is less than desired
           Resource.exhausted: OOM when allocating(?!.*(device:CPU|allocator (mkl)?cpu))
           cudaSuccess \(2 vs\. 0\)
@@ -1323,6 +1323,10 @@ causes:
           bfc_allocator\S* Ran out of memory trying to allocate
           ^Ran out of memory trying to allocate
           list of allocated tensors when OOM happens(?![\s\S]{0,600}allocator (mkl)?cpu)
+      - says: the GPU's memory ran out, and the program left work undone
+        strength: symptom
+        match: |
+          ran out of memory, skipping batch...failed examples: [1-9]
       - says: cuBLAS could not start, most often because the GPU's memory is full
         strength: symptom
         advice: Look for other processes on the GPU. If there are none, check that cuBLAS is of the framework's CUDA version.
@@ -1762,6 +1766,7 @@ causes:
           mpi/pmix\S*: .*ERROR
           Task launch for \S+ failed(?! on node)
           Application launch failed
+          srun: error: task \d+ launch failed: Unspecified error
           mpi/pmix\S*: .*pmixp_\w+\.c:\d+
           Abort\(\d+\).*Fatal error in \w*Init
           MPI (has not been|is not|was not) initiali[sz]ed
@@ -2392,6 +2397,7 @@ causes:
         strength: symptom
         given: |
           miopenStatus(Internal|Unknown)Error
+          MIOpen Error:
         match: |
           MIOpen.*(sqlite|SQLite database|lock file|filesystem error|File is unwritable)
       - says: a file in the cache of compiled code has gone, or is in use
@@ -2860,7 +2866,9 @@ causes:
     advice: >-
       The message has the scheduler's own words. Correct the account, partition, QOS, constraint or GPU request.
       `sbatch --test-only` tries a request without running it.
-    in_a_check: The request is under `sbatch` in the site file, and `--site-plan` has Slurm try every job.
+    in_a_check: >-
+      The request is under `sbatch` in the site file, and `--site-plan` has Slurm try every job. sbatch ran in a clean
+      environment: if a wrapper of your site's needs a variable, name it under `pass_env`.
     explained_by: scheduler-unavailable
     signatures:
       - says: "Slurm refused the job{reason}"

@@ -1,5 +1,7 @@
 # Short logs written for these tests, under the cause that each must get. After " => " come words of its summary.
 healthy:
+  - "| WARNING: ran out of memory, skipping batch\nNumber of failed examples: 0"
+  - "MIOpen(HIP): Warning [Find] db.cpp:1: Internal error while accessing SQLite database: disk I/O error\nEpoch 1 loss: 0.3"
   - "Allocator (GPU_0_bfc) ran out of memory\ntrying to allocate 1GiB. The caller indicates that this is not a failure"
   - "Allocator (GPU_0_bfc) ran out of memory trying to allocate 1GiB with freed_by_count=0.\nThe caller indicates that this is not a failure"
   - "Traceback (most recent call last):\nTraceback (most recent call last):\n  File \"shutil.py\", line 1, in rmtree\n  File \"util.py\", line 1, in _run_finalizers\nOSError: [Errno 16] Device or resource busy: '.nfs01'\nOSError: [Errno 16] Device or resource busy: '.nfs02'"
@@ -246,6 +248,7 @@ compiler:
   - "RuntimeError: Unable to locate CUTLASS. => DeepSpeed"
   - "E0101 00:00:00.1 7 torch/_dynamo/convert_frame.py:1] RuntimeError: Cannot find a working triton installation."
 cudnn-mismatch:
+  - "Could not predict a. Not Enough GPU memory? FAILED_PRECONDITION: DNN library initialization failed."
   - "Loaded runtime CuDNN library: 9.1.0 but source was compiled with: 9.3.0. => 9.1.0 was loaded, but the framework was built with 9.3.0"
   - "UnknownError: Failed to get convolution algorithm."
   - "RuntimeError: cuDNN Frontend error: No valid engine configs for Matmul_"
@@ -295,6 +298,7 @@ gpu-fault:
   - "a.py:1: UserWarning: CUDA initialization: CUDA unknown error - this may be due to it\nTraceback (most recent call last):\n  File \"train.py\", line 9, in <module>\n    main()\nRuntimeError: No CUDA GPUs are available => cannot start"
   - "RuntimeError: You requested to find 2 devices but only 1 are currently available. The devices [0] are occupied by other processes and can't be used at the moment. => busy"
 gpu-out-of-memory:
+  - "| WARNING: ran out of memory, skipping batch\nNumber of failed examples: 2 => undone"
   - "Allocator (GPU_0_bfc) ran out of memory trying to allocate 9GiB.\nAllocator (GPU_0_bfc) ran out of memory trying to allocate 1GiB. The caller indicates that this is not a failure"
   - "WARNING: infoROM is corrupted at gpu 0000:01:00.0\nRuntimeError: CUDA out of memory"
   - "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB"
@@ -337,6 +341,7 @@ keras-mismatch:
   - "  File \"/a/keras/b.py\", line 1, in <module>\n    import c\nImportError: cannot import name 'c' from 'tensorflow.python' => this release lacks"
   - "AttributeError: 'Node' object has no attribute 'output_masks' => mixed"
 mpi-launch:
+  - "srun: error: task 3 launch failed: Unspecified error"
   - "ssh not successful for host a2:\nme@a2: Permission denied (publickey).\nRuntimeError: could not connect to some hosts via ssh => ssh was not let"
   - "Host key verification failed.\nORTE was unable to reliably start one or more daemons. => ssh was not let"
   - "[mpiexec@a1] Unrecognized PMI command: x"
@@ -402,6 +407,7 @@ container:
   - "sh: docker: command not found => docker"
   - "max_user_namespaces is set to 0"
 filesystem:
+  - "MIOpen(HIP): Warning [Find] db.cpp:1: Internal error while accessing SQLite database: disk I/O error\nMIOpen Error: => MIOpen"
   - "torch._inductor.exc.InductorError: CppCompileError: C++ compile error\nfatal error: error writing to a.s: No space left on device"
   - "Traceback (most recent call last):\n  File \"a.py\", line 1, in save\nOSError: [Errno 16] Device or resource busy: '.nfs01'"
   - "OSError: [Errno 28] No space left on device\nEpoch 1 loss: 0.3"
