@@ -13,7 +13,7 @@ from seatrial.jobs.prepared import PreparedJob
 from seatrial.jobs.run_folder import RunFolder
 from seatrial.logs import printable
 from seatrial.run.forecast import Forecast, PlannedAllocations
-from seatrial.schedulers.protocol import CallersAllocation, NotInstalled, Objection, Scheduler, Unreachable
+from seatrial.schedulers.protocol import CallersAllocation, NotInstalled, QueueObjection, Scheduler, Unreachable
 from seatrial.site.model import SiteError
 from seatrial.text import counted
 
@@ -36,7 +36,7 @@ def write_plan(jobs: Sequence[PreparedJob], forecast: Forecast, run: RunFolder) 
 class Validation:
     remark: str
     """One line that sums it up."""
-    objections: Mapping[str, Objection] = field(default_factory=dict)
+    objections: Mapping[str, QueueObjection] = field(default_factory=dict)
     """By the job's key."""
     can_go_ahead: bool = True
     on_the_cluster: bool = True
@@ -46,11 +46,11 @@ def validate(
     jobs: Sequence[PreparedJob], run: RunFolder, scheduler: Scheduler, here: CallersAllocation | None, *, are_all: bool
 ) -> Validation:
     queued, title = [job for job in jobs if not job.shape.local], f"Allocation {here.id}" if here else scheduler.title
-    objections: dict[str, Objection] = {}
+    objections: dict[str, QueueObjection] = {}
     try:
         for job in queued:
             if here and (misfit := here.misfit(job.resources)):
-                objections[job.key] = Objection(misfit)
+                objections[job.key] = QueueObjection(misfit)
             elif not here and (objection := scheduler.validate(run.job(job.key) / "job.sh", job.resources)):
                 objections[job.key] = objection
     except NotInstalled:
@@ -91,7 +91,7 @@ def summary(
     yield "A job is run again only if it is cut short, or if a speed has dropped; limits.gpu_hours covers that too."
 
 
-def listing(jobs: Sequence[PreparedJob], run: RunFolder, objections: Mapping[str, Objection]) -> Iterator[str]:
+def listing(jobs: Sequence[PreparedJob], run: RunFolder, objections: Mapping[str, QueueObjection]) -> Iterator[str]:
     for job in jobs:
         yield f"{job.label}: {_resources(job)}"
         yield f"    {run.job(job.key) / 'job.sh'}"

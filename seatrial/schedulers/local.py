@@ -21,10 +21,10 @@ from seatrial.schedulers.protocol import (
     LogLines,
     Needs,
     NodeInventory,
-    Objection,
     Phase,
     Postmortem,
     QueueEntry,
+    QueueObjection,
     Rejected,
     Resources,
     Sharing,
@@ -68,7 +68,7 @@ class Local:
     def cluster_name(self) -> str:
         return ""
 
-    def validate(self, script: Path, resources: Resources) -> Objection | None:
+    def validate(self, script: Path, resources: Resources) -> QueueObjection | None:
         return None
 
     def submit(self, name: str, script: Path, resources: Resources) -> Handle:

@@ -170,7 +170,7 @@ class Postmortem:
 
 
 @dataclass(frozen=True)
-class Objection:
+class QueueObjection:
     """Why a scheduler would not run a script."""
 
     words: str
@@ -345,7 +345,7 @@ class Scheduler(Protocol):
     def cluster_name(self) -> str:
         """What tells this machine's cluster from others. Empty if there is no cluster. Raises Unreachable."""
 
-    def validate(self, script: Path, resources: Resources) -> Objection | None:
+    def validate(self, script: Path, resources: Resources) -> QueueObjection | None:
         """Its objection to a script, without submitting it. Raises Unreachable."""
 
     def submit(self, name: str, script: Path, resources: Resources) -> Handle:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.faults.staging import program_for_slurm
 from tests.support.lab import INSIDE, SCRATCH
-from tests.support.machine import ROOT, mpi_stack_path, program, wait_for
+from tests.support.machine import ROOT, mpi_stack_path, program
 from tests.support.own_checks import give_home
 
 PUBLIC = INSIDE / "ohpc"
@@ -74,7 +74,7 @@ def test_a_user_installs_drafts_and_gets_a_green_run_and_then_a_sick_node_is_nam
     assert re.search(r"n1 is drain\w+ \(Prolog error\)", run("-k", "imports").expect(0).stdout)
     lab.wait_until_empty()
     lab.run("scontrol", "update", "nodename=n1", "state=resume")
-    wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
+    lab.wait_until_idle()
     swept = run("--site-sweep", "-k", "test_sweep or test_node").expect(1)
     (blamed,) = (case for case in swept.cases if case.outcome != "passed")
     assert (blamed.name[-3:], blamed.cause) == ("n1]", "node-failure")

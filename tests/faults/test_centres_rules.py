@@ -171,7 +171,7 @@ def test_a_failed_node_is_named_although_it_is_back_in_service(admin, new_lab, w
             wait_for(lambda: "NODE_FAIL" in lab.run("sacct -anX -o state").stdout, "the accounts' news", interval=1)
         lab.start("n1")
         lab.run("scontrol", "update", "nodename=n1", "state=resume", check=False)
-        wait_for(lambda: lab.run("sinfo -h -o %T").stdout.split() == ["idle"], "n1 to be back", interval=0.5)
+        lab.wait_until_idle()
     finally:
         going.signal(signal.SIGCONT)
         # nsenter stops when its child does.

@@ -64,12 +64,23 @@ def test_a_policy_error_is_vague_only_without_the_limits_name():
         (Phase.PENDING, "PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD SPECIAL_EXIT RESV_DEL_HOLD EXPEDITING"),
         (Phase.RUNNING, "RUNNING RESIZING SIGNALING"),
         (Phase.ENDING, "COMPLETING STAGE_OUT"),
-        (Phase.PAUSED, "CONFIGURING SUSPENDED STOPPED REVOKED ? A_STATE_OF_2030"),
+        (Phase.PAUSED, "CONFIGURING SUSPENDED STOPPED ? A_STATE_OF_2030"),
     ],
 )
 def test_only_a_known_final_state_is_an_end(phase, states):
     out = "".join(f"7|{state}|n1|cpu|ours-a|None\n" for state in states.split())
     assert [job.phase for job in text.parse_queue(out, "ours-")] == [phase] * len(states.split())
+
+
+def test_a_renamed_job_is_known_by_its_id_and_script_and_a_revoked_record_is_passed_over():
+    out = (
+        "1|RUNNING|n1|cpu|site-ours-a|None\t/run/a/job.sh\n"
+        "2|RUNNING|n1|cpu|renamed|None\t/run/b|c/job.sh\n"
+        "3|RUNNING|n1|cpu|renamed|None\t/home/another.sh\n"
+        "4|REVOKED||cpu|ours-d|None\t/run/d/job.sh\n"
+    )
+    submitted = {("2", "/run/b|c/job.sh"): "ours-b", ("3", "/run/c/job.sh"): "ours-c"}
+    assert [job.name for job in text.parse_queue(out, "ours-", None, submitted)] == ["ours-a", "ours-b"]
 
 
 def test_the_queue_among_banners_and_other_peoples_jobs():
@@ -78,7 +89,7 @@ def test_the_queue_among_banners_and_other_peoples_jobs():
         "CLUSTER: daint\n"
         "*** maintenance | Tuesday ***\n"
         "12_[1-9]|PENDING||cpu|an array|Priority\n"
-        "13|RUNNING|n1|cpu|not-ours-a|None\n"
+        "13|RUNNING|n1|cpu|others-a|None\n"
         f"14|PENDING|(null)|cpu,gpu|ours-a|{reason}\n"
         "15|RUNNING|rack[0-1]_n[01-02]|gpu|ours-b|None\n"
     )

@@ -189,6 +189,10 @@ class Lab:
     def wait_until_empty(self):
         wait_for(lambda: not self.queue(), "the queue to empty", interval=0.3)
 
+    def wait_until_idle(self):
+        """A node may stay completing, or planned for a job that has gone, after the queue has emptied."""
+        wait_for(lambda: self.run("sinfo", "-h", "-o", "%T").stdout.split() == ["idle"], "idle nodes", interval=0.5)
+
     def stop(self, what):
         """Stop slurmctld, slurmdbd, or a node's slurmd (whose jobs go on)."""
         self._script("stop", what)

@@ -139,6 +139,9 @@ class ListedNodes(SlurmNodes):
     def read(self, cluster):
         return self._look()
 
+    def _routed(self, needs):
+        return ""
+
     def read_nodes(self, cluster, timeout):
         self.listings += 1
         return self._look()

@@ -84,9 +84,15 @@ def test_a_stack_broken_on_all_nodes_is_red_once_and_slurm_lists_them_once(lab_a
     assert (admin.folder / "listed").read_text() == "\n"
 
 
+def sweep_of_idle_nodes(admin, site):
+    """Among nodes that are equally due, a budget prefers the free ones."""
+    admin.lab.wait_until_idle()
+    return admin.pytest(site, "--site-sweep", "-k", "sweep")
+
+
 def test_a_budget_takes_those_tested_longest_ago_and_lf_those_that_failed(lab_admin):
     site = lab_admin.site(SITE + "    sweep:\n      budget: 1\n")
-    nights = [lab_admin.pytest(site, "--site-sweep", "-k", "sweep").expect(1) for _ in range(2)]
+    nights = [sweep_of_idle_nodes(lab_admin, site).expect(1) for _ in range(2)]
     assert [swept_nodes(night) for night in nights] == [["n1"], ["n2"]]
     again = lab_admin.pytest(site, "--site-sweep", "--lf").expect(1)
     assert swept_nodes(again) == ["n1", "n2"]

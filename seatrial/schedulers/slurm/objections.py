@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from seatrial.schedulers.protocol import Objection, Resources
+from seatrial.schedulers.protocol import QueueObjection, Resources
 from seatrial.schedulers.slurm.cluster import Partition
 from seatrial.schedulers.slurm.rules import Rules
 from seatrial.schedulers.slurm.steps import size_of
@@ -12,25 +12,25 @@ from seatrial.text import counted
 from seatrial.time_limits import parse_minutes
 
 
-def objection_to(resources: Resources, rules: Rules) -> Objection | None:
+def objection_to(resources: Resources, rules: Rules) -> QueueObjection | None:
     """Why the request fits none of its partitions, or else passes a limit of its QOS or account."""
     partitions = [each for each in rules.partitions if each.nodes]
     each_one = [list(_of_partition(partition, resources, rules)) for partition in partitions]
     if not each_one or not all(each_one):
         return next(_of_limits(resources, rules), None)
     gravest = [max(objections, key=lambda each: each.certain) for objections in each_one]
-    return Objection("; ".join(each.words for each in gravest), all(each.certain for each in gravest))
+    return QueueObjection("; ".join(each.words for each in gravest), all(each.certain for each in gravest))
 
 
-def _of_partition(partition: Partition, resources: Resources, rules: Rules) -> Iterator[Objection]:
+def _of_partition(partition: Partition, resources: Resources, rules: Rules) -> Iterator[QueueObjection]:
     name, needs = f"partition {partition.name}", f"the job needs {counted(resources.nodes, 'node')}"
     for kind, value, access in (("account", rules.account, partition.accounts), ("QOS", rules.qos, partition.qos)):
         if value and not access.admits(value):
             # Newer releases also admit the accounts below an allowed one.
             only = f"; it admits {', '.join(access.allowed[:8])}" if access.allowed else ""
-            yield Objection(f"{name} denies the {kind} {value}{only}", certain=not access.allowed)
+            yield QueueObjection(f"{name} denies the {kind} {value}{only}", certain=not access.allowed)
     if resources.nodes > partition.nodes:
-        yield Objection(
+        yield QueueObjection(
             f"{needs} and {name} gives at most {min(partition.nodes, partition.max_nodes or partition.nodes)}"
         )
     most, least, minutes = partition.max_nodes, partition.min_nodes, partition.max_minutes
@@ -46,12 +46,12 @@ def _of_partition(partition: Partition, resources: Resources, rules: Rules) -> I
     is_hidden = "qos" in dict(resources.queue) and not rules.of_qos.row
     for flag, words in broken.items():
         if words and flag not in flags:
-            yield Objection(f"{words}, unless QOS {rules.qos} lifts that" if is_hidden else words, not is_hidden)
+            yield QueueObjection(f"{words}, unless QOS {rules.qos} lifts that" if is_hidden else words, not is_hidden)
     if partition.closed == "it is down":
-        yield Objection(f"{name} is down", certain=False)
+        yield QueueObjection(f"{name} is down", certain=False)
 
 
-def _of_limits(resources: Resources, rules: Rules) -> Iterator[Objection]:
+def _of_limits(resources: Resources, rules: Rules) -> Iterator[QueueObjection]:
     """None of these is certain: a submit filter may choose another QOS, and a cluster need not enforce limits."""
     size = size_of(resources)
     asked = {"node": (1, "node"), "gres/gpu": (size.gpus, "GPU"), "cpu": (size.cpus, "CPU")}
@@ -59,9 +59,11 @@ def _of_limits(resources: Resources, rules: Rules) -> Iterator[Objection]:
         for name, (on_each_node, thing) in asked.items():
             source = next((each for each in rules.sources if name in each.amounts(field)), None)
             if source and (count := on_each_node * resources.nodes) > (most := source.amounts(field)[name]):
-                yield Objection(
+                yield QueueObjection(
                     f"the job needs {counted(count, thing)} and {source.title} allows {most}", certain=False
                 )
     source = next((each for each in rules.sources if each.row.get("maxwall")), None)
     if source and resources.minutes > (minutes := parse_minutes(source.row["maxwall"]) or resources.minutes):
-        yield Objection(f"the job asks for {resources.minutes} min and {source.title} allows {minutes}", certain=False)
+        yield QueueObjection(
+            f"the job asks for {resources.minutes} min and {source.title} allows {minutes}", certain=False
+        )

@@ -20,9 +20,9 @@ from seatrial.schedulers.protocol import (
     LogLines,
     Needs,
     NodeInventory,
-    Objection,
     Postmortem,
     QueueEntry,
+    QueueObjection,
     Rejected,
     Resources,
     Sharing,
@@ -86,14 +86,14 @@ class Slurm:
         controller = re.search(r"^SlurmctldHost\[0\] *= *([^\s(]+)", out, re.M)
         return f"{name[1]} (controller {controller[1]})" if controller else name[1]
 
-    def validate(self, script: Path, resources: Resources) -> Objection | None:
+    def validate(self, script: Path, resources: Resources) -> QueueObjection | None:
         answer = self._sbatch(script, "--test-only")
         if answer.status != 0:
             error = parse.submit_error(answer.words)
             if isinstance(error, Unreachable):
                 raise error
             if isinstance(error, Rejected):
-                return Objection(answer.words)
+                return QueueObjection(answer.words)
         partitions = dict(resources.queue).get("partition") or parse.routed_partition(answer.err)
         return objection_to(resources, self._rules.for_job(resources, partitions))
 
