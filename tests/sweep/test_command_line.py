@@ -107,7 +107,7 @@ def test_a_node_that_slurm_refuses_does_not_keep_its_place_in_the_budget(lab_adm
     refusal = 'grep -qx -- "#SBATCH --nodelist=n1" "${@: -1}" && { echo "sbatch: error: Access denied" >&2; exit 1; }'
     wrap(lab_admin, "sbatch", f'{refusal}\nexec $real "$@"')
     site = lab_admin.site(SITE + "    sweep:\n      budget: 1\n")
-    nights = [lab_admin.pytest(site, "--site-sweep", "-k", "sweep").expect(1) for _ in range(2)]
+    nights = [sweep_of_idle_nodes(lab_admin, site).expect(1) for _ in range(2)]
     assert nights[0].case("test_sweep").cause == "submit-rejected"
     assert [swept_nodes(night) for night in nights] == [["n1"], ["n2"]]
 
