@@ -10,6 +10,7 @@ from seatrial.dispatch.pools import Pool, SharedAllocation, packing_of
 from seatrial.dispatch.state import Allocation, State
 from seatrial.hosts import expand_hosts, fold_hosts
 from seatrial.jobs.run_folder import RunFolder
+from seatrial.jobs.slow_starts import given_up, log_is_listed
 from seatrial.logs import printable, tail
 from seatrial.schedulers.protocol import CallersAllocation, Ending
 from seatrial.site.model import Limits
@@ -40,15 +41,27 @@ class EarlyEnds:
 
     def watch(self, shared: SharedAllocation, now: float) -> None:
         """End an allocation whose script does not follow its orders."""
-        if now - shared.heard > _SILENT_SECONDS + self._limits.results_grace:
+        silence, longest = now - shared.heard, _SILENT_SECONDS + self._limits.results_grace
+        if silence > min(longest, self._limits.start) and (turn := self._logging_in(shared)):
+            if silence > self._limits.start:
+                log = self._run.log(turn.key, turn.id)
+                self._allocations.finish(turn, given_up(log, self._limits.start))
+        elif silence > longest:
             dead = self._dead_nodes(shared.allocation)
             silent = Finding(Cause.STALLED, "its script did not follow its orders")
             finding = Finding(Cause.NODE_FAILURE, f"{fold_hosts(dead)} stopped responding") if dead else silent
             self._allocations.finish(shared.allocation, finding)
 
+    def _logging_in(self, shared: SharedAllocation) -> Allocation | None:
+        """The job that the script has started, and that has not begun."""
+        turn = next((turn for turn in shared.turns if turn.state is State.QUEUED), None)
+        return turn if turn and log_is_listed(self._run.log(turn.key, turn.id)) else None
+
     def allocation_ended(self, shared: SharedAllocation) -> None:
         allocation, pool = shared.allocation, shared.pool
         dead = self._dead_nodes(allocation) if _lost_a_node(allocation) else []
+        # The script runs on the first node, so that is where its start hung.
+        dead = dead or list(allocation.nodes[:1] if _hung_at_its_start(allocation) else ())
         unreported = [node for node in dead if node not in self.bad_nodes]
         self.bad_nodes.update(dead)
         for turn in reversed(shared.turns):
@@ -135,10 +148,19 @@ def _lost_a_node(allocation: Allocation) -> bool:
     return allocation.ending is Ending.NODE_FAILURE or (finding is not None and finding.cause is Cause.NODE_FAILURE)
 
 
+def _hung_at_its_start(allocation: Allocation) -> bool:
+    finding = allocation.job.finding
+    return allocation.started is not None and finding is not None and finding.cause is Cause.NEVER_STARTED
+
+
 def _final_finding(shared: SharedAllocation) -> Finding | None:
     """Why another allocation would fare no better, or is not wanted."""
     allocation = shared.allocation
-    if allocation.job.finding and allocation.job.finding.cause not in _TAKEN_AWAY:
+    if (
+        allocation.job.finding
+        and allocation.job.finding.cause not in _TAKEN_AWAY
+        and not _hung_at_its_start(allocation)
+    ):
         return allocation.job.finding
     # `seatrial cancel` gives the order to end.
     if shared.orders.has_end() or (allocation.ending is Ending.CANCELLED and allocation.started is None):

@@ -14,6 +14,7 @@ from seatrial.schedulers.log_lines import ending_in_log, unanswered_launch
 from seatrial.schedulers.protocol import ClosedNode, Ending, Scheduler
 
 _BOOT_ADVICE = "The stack was not tested. Read the log of the program that powers nodes up: a cloud may lack capacity."
+_UNANSWERED_ADVICE = "The stack was not tested. If the controller was up, see whether that node can reach it."
 _SILENT_ADVICE = "The stack was not tested. See whether the scheduler can reach that node, and run the check again."
 
 
@@ -39,7 +40,7 @@ class LastWords:
             self._lost_a_node(allocation, allocation.failed_node or self._dead_nodes(allocation, scheduler))
         elif words := self._unanswered_launch(allocation):
             what = f"unable to start its ranks while {scheduler.title} gave no answer ({words})"
-            self._allocations.retry(allocation, what, Cause.SCHEDULER_UNAVAILABLE)
+            self._allocations.retry(allocation, what, Cause.NEVER_STARTED, _UNANSWERED_ADVICE)
         elif never_ran and allocation.ending in (Ending.FAILED, Ending.COMPLETED):
             self._allocations.finish(allocation, no_log(self._run, allocation))
         elif never_ran and allocation.began is None and allocation.ending in (Ending.TIME_LIMIT, Ending.LOST):
@@ -101,7 +102,10 @@ class LastWords:
         is_proven = allocation.is_shared or any(node.by_prolog for node in closed.values())
         if not is_proven and all(node.did_not_boot for node in closed.values()):
             what = f"given a node that did not boot: {states}"
-            self._allocations.retry(allocation, what, Cause.NEVER_STARTED, _BOOT_ADVICE)
+            if allocation.resources.is_pinned:
+                self._allocations.finish(allocation, Finding(Cause.NEVER_STARTED, what, (), _BOOT_ADVICE))
+            else:
+                self._allocations.retry(allocation, what, Cause.NEVER_STARTED, _BOOT_ADVICE)
         elif not is_proven and is_lingering:
             finding = Finding(Cause.NEVER_STARTED, f"{summary}, and the job is still being ended", (), _SILENT_ADVICE)
             self._allocations.finish(allocation, finding)

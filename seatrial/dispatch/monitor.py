@@ -16,7 +16,7 @@ from seatrial.hosts import expand_hosts, fold_hosts
 from seatrial.jobs.events import Event, Events
 from seatrial.jobs.job_logs import Progress, logs_complete
 from seatrial.jobs.run_folder import RunFolder
-from seatrial.jobs.slow_starts import never_began
+from seatrial.jobs.slow_starts import given_up
 from seatrial.schedulers.log_lines import ending_in_log
 from seatrial.schedulers.protocol import Ending, Handle, Phase, QueueEntry
 from seatrial.site.model import Limits
@@ -221,6 +221,9 @@ class Monitor:
         is_overdue = now - progress.advanced > self._patience(allocation, progress)
         if now - progress.looked >= pause or is_overdue:
             progress.look(now, paused=allocation.paused, past_caches=is_overdue and not allocation.is_shared)
+        if progress.stage:
+            # Its start record may not have been written.
+            self._allocations.script_began(allocation)
         stalled_at = progress.advanced + self._patience(allocation, progress)
         longest = allocation.resources.minutes * 60 + job.queue_wait + self._limits.scheduler_outage
         if now - allocation.started > longest:
@@ -234,8 +237,7 @@ class Monitor:
         elif dead := poller.scheduler.dead_nodes(allocation.nodes, allocation.handle.cluster):
             finding = Finding(Cause.NODE_FAILURE, f"{fold_hosts(dead)} stopped responding")
         elif allocation.began is None:
-            how = f"it was given up after {self._limits.start:g} s (limits.start)"
-            finding = never_began(self._run.log(allocation.key, allocation.id), how)
+            finding = given_up(self._run.log(allocation.key, allocation.id), self._limits.start)
         elif not progress.has_log:
             finding = no_log(self._run, allocation)
         elif progress.is_importing:

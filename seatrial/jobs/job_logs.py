@@ -43,6 +43,8 @@ class Progress:
         """When the logs were last looked at, and when they last showed progress."""
         self._sizes: dict[Path, int] = {}
         self.step = ""
+        self.stage = ""
+        """The last one that the script has noted."""
         self._entered: set[Path] = set()
 
     @property
@@ -57,7 +59,7 @@ class Progress:
     @property
     def is_importing(self) -> bool:
         """Whether some rank has not got into its image yet."""
-        return self._job.imports_image and len(self._entered) < self._job.shape.ranks
+        return self._job.imports_image and self.stage == "launch" and len(self._entered) < self._job.shape.ranks
 
     def look(self, now: float, *, paused: bool, past_caches: bool = False) -> None:
         """Restart the clock if the logs have moved on, or if the job is not allowed to run."""
@@ -78,6 +80,9 @@ class Progress:
             self._sizes[log] = size
             if size == seen:
                 continue
+            if log == job_log and self.stage != "launch":
+                stages = [line[6:] for line in tagged_lines(log, NOTE, seen) if line.startswith("stage ")]
+                self.stage = stages[-1] if stages else self.stage
             new_records = tagged_lines(log, TAG, seen) if self.is_importing and log != job_log else ()
             if any(not _BEFORE_THE_IMAGE.match(line) for line in new_records):
                 self._entered.add(log)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,19 +34,35 @@ def never_began(log: Path, how: str, evidence: tuple[str, ...] = ()) -> Finding:
     if not log_is_listed(log):
         summary = f"the job got its nodes, but no script was started there, as while a prolog runs; {how}"
         return Finding(Cause.NEVER_STARTED, summary, evidence, _PROLOG_ADVICE)
+    if error := _write_error(log.parent):
+        return Finding(Cause.WORKDIR_UNUSABLE, f"the job could write nothing to {log.parent}: {error}; {how}", evidence)
     summary = f"the job's login shell did not get past its profile ({profile_names(log.parent)}); {how}"
     advice = (
         "The stack was not tested. A profile that runs `exec` or `exit`, or waits for input or a lock, keeps a job's "
         "script from running. Do such things only in interactive shells. `profile: system` in the site file leaves "
-        "your own dotfiles out. If the profile is sound, see whether the run folder is full."
+        "your own dotfiles out."
     )
     ways_out = [line for path in _own_profiles(log.parent) for line in _ways_out(path)]
     return Finding(Cause.NEVER_STARTED, summary, (*ways_out[:5], *map(printable, tail(log)[-8:]), *evidence), advice)
 
 
+def given_up(log: Path, seconds: float) -> Finding:
+    return never_began(log, f"it was given up after {seconds:g} s (limits.start)")
+
+
 def profile_names(folder: Path) -> str:
     """The files that the login of the job in this folder reads."""
     return ", ".join(["/etc/profile", *(f"~/{path.name}" for path in _own_profiles(folder))])
+
+
+def _write_error(folder: Path) -> str:
+    try:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+    except OSError as error:
+        return error.strerror or str(error)
+    return ""
 
 
 def _own_profiles(folder: Path) -> list[Path]:

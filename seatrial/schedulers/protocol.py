@@ -119,6 +119,8 @@ class Resources:
     """The scheduler starts the job's ranks, and so can confine them to a part of a larger allocation."""
     gpus_per_task: int = field(default=0, repr=False)
     """How many GPUs each process that the scheduler starts must see."""
+    is_pinned: bool = field(default=False, repr=False)
+    """It names its nodes, so another try would get the same ones."""
 
 
 @dataclass(frozen=True)
@@ -280,7 +282,7 @@ class Sharing(Protocol):
     probe: str
     """A command that fails unless all nodes of the allocation can take another job."""
     name_variable: str
-    """The variable from which a script's header takes the allocation's name."""
+    """The variable in which the scheduler itself gives a script its allocation's name."""
 
     def kind(self, resources: Resources) -> str:
         """Text that is the same for requests that can share an allocation."""

@@ -27,7 +27,7 @@ Nodes = tuple[str, ...]
 """One node, or a pair."""
 
 _MAX_EVIDENCE = 12
-_ON_ITS_NODES = (Ending.COMPLETED, Ending.FAILED, Ending.TIME_LIMIT, Ending.LOST)
+_ON_ITS_NODES = (Ending.COMPLETED, Ending.FAILED, Ending.TIME_LIMIT, Ending.NODE_FAILURE, Ending.LOST)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,16 +62,16 @@ class Measurement:
     criteria: tuple[Criterion, ...] = ()
     """The shares of rated speeds, and what the hardware check could not judge."""
     warnings: tuple[str, ...] = ()
-    was_running: bool = False
-    """The scheduler showed the job running, whether or not its script began."""
+    had_its_nodes: bool = False
+    """The scheduler gave the job its nodes, whether or not its script began."""
 
     @property
     def ran(self) -> bool:
-        """Whether it says something of its nodes, as even a job does that cannot reach the run folder or log in."""
+        """Whether it says something of its nodes, as even a job does that cannot boot, log in, or reach the run folder."""
         if self.finding is None or not self.finding.cause.is_error:
             return True
         if self.finding.cause is Cause.NEVER_STARTED:
-            return self.was_running
+            return self.had_its_nodes
         return self.finding.cause is Cause.WORKDIR_UNUSABLE and self.job is not None
 
     @property
@@ -108,7 +108,7 @@ def _read(result: JobResult, nodes: Nodes, signatures: Sequence[SiteSignature]) 
             finding = Finding(Cause.WRONG_RESULT, f"the job's results cannot be read: {error!r}")
     finding = replace(finding, evidence=tuple(line[:300] for line in finding.evidence[:_MAX_EVIDENCE]))
     ran_out = bool(result.nodes) and result.attempt.ending in _ON_ITS_NODES
-    return Measurement(finding, job, was_running=ran_out or result.attempt.waited is not None)
+    return Measurement(finding, job, had_its_nodes=ran_out or result.attempt.waited is not None)
 
 
 def _node(result: JobResult) -> Measurement:

@@ -24,6 +24,7 @@ def marked(drafted):
         ("export UV_PROJECT_ENVIRONMENT=/e\nsrun uv run a.py", {"venv": "/e"}),
         ("srun conda run --no-capture-output -n e python a.py", {"conda": "e"}),
         ("ml a || { echo no; exit 1; }\nsrun python a.py", {"modules": ("a",)}),
+        ("command -v a; builtin source /v/bin/activate\nsrun python a.py", {"venv": "/v"}),
         ("source /o/miniconda3/bin/activate\nsrun python a.py", {"venv": None}),
         ("source /o/miniconda3/envs/v/bin/activate\nsrun python a.py", {"venv": "/o/miniconda3/envs/v"}),
         (

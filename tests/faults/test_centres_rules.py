@@ -1,5 +1,6 @@
 """A centre's submit filter, access lists, QOS, reservations and PrivateData, in plans, runs and sweeps."""
 
+import re
 import signal
 
 import pytest
@@ -20,6 +21,7 @@ PartitionName=stopped Nodes=n1 State=DOWN
 FILTER = """
 local names = {prefix = "site-%s", suffix = "%s-site", whole = "renamed"}
 function slurm_job_submit(job)
+    if job.partition == nil and job.tres_per_node then job.partition = "gpu" end
     if job.partition == nil then job.partition = "long" end
     if names[job.comment] then job.name = names[job.comment]:format(job.name) end
     return slurm.SUCCESS
@@ -30,7 +32,7 @@ function slurm_job_modify() return slurm.SUCCESS end
 
 @pytest.fixture(scope="module")
 def centre(start_lab):
-    with start_lab(nodes=3, accounting=True, conf=CONF, submit_filter=FILTER) as lab:
+    with start_lab(nodes=3, gpu_nodes=1, accounting=True, conf=CONF, submit_filter=FILTER) as lab:
         lab.sacctmgr(
             "add account other",
             "add qos longer flags=PartitionTimeLimit",
@@ -135,6 +137,17 @@ def test_a_sweep_follows_the_filter_and_passes_over_a_hidden_reservation(member,
     nodes = {case.name[-3:-1]: case for case in run.cases if case.name.startswith("test_node")}
     assert {name: case.outcome for name, case in nodes.items()} == {"n2": "passed", "n3": "skipped"}
     assert "in a reservation" in nodes["n3"].message
+
+
+def test_a_sweep_finds_the_gpu_nodes_that_only_the_filter_leads_to(member, stack):
+    site = sweepable(member, stack, node_types={"v100": {"cpus": 40, "gpus": {"count": 4}}})
+    listed = member.pytest(site, "--site-sweep", "--collect-only", "-q").expect(0).stdout
+    assert re.findall(r"test_node\[(.*)\]", listed) == ["jax@v100/g1"]
+
+
+def test_a_plan_whose_partitions_get_no_answer_says_so(member):
+    wrap(member, "scontrol", 'echo "Socket timed out on send/recv operation" >&2; exit 1')
+    assert "Slurm does not answer" in member.pytest(scripts(member, {"a": "true"}), "--site-plan").expect(1).stdout
 
 
 @pytest.mark.long

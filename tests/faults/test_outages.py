@@ -53,7 +53,7 @@ def test_a_controller_that_stays_away_ends_the_run_with_errors(admin, new_lab):
     ("retries", "pack", "verdict"),
     [
         (1, False, "passed"),
-        pytest.param(0, False, "scheduler-unavailable", marks=pytest.mark.long),
+        pytest.param(0, False, "never-started", marks=pytest.mark.long),
         pytest.param(1, True, "passed", marks=pytest.mark.long),
     ],
 )

@@ -47,6 +47,24 @@ def test_a_prolog_that_hangs_is_an_error_that_names_it(admin, slow_prolog, conf)
 
 
 @pytest.mark.long
+def test_a_packed_run_goes_on_without_a_node_whose_prolog_hangs(admin, slow_prolog):
+    slow_prolog('[ "$SLURMD_NODENAME" = n2 ] || sleep 600')
+    run = admin.pytest(scripts(admin, {"a": "true"}, pack=True, limits={"start": "10s"})).expect(0)
+    assert run.case().properties["nodes"] == "n2"
+    assert "n1 failed under job 1" in run.stdout and "while a prolog runs" in run.stdout
+
+
+def test_an_empty_log_in_a_full_folder_is_not_blamed_on_the_profile(admin, new_lab):
+    lab, small = new_lab(nodes=1), give_home(admin).folder / "small"
+    small.mkdir()
+    lab.run("mount", "-t", "tmpfs", "-o", "size=4m", "small", small)
+    log = small / "job-1.log"
+    lab.run(f"touch {log}; cat /dev/zero >{small}/ballast", check=False)
+    ask = f"from pathlib import Path; from seatrial.jobs.slow_starts import given_up; print(given_up(Path('{log}'), 1))"
+    assert "WORKDIR_UNUSABLE" in (said := lab.run(admin.bin / "python", "-c", ask).stdout) and "No space left" in said
+
+
+@pytest.mark.long
 def test_a_job_that_lingers_without_having_begun_is_an_error(admin, slow_prolog):
     lab = slow_prolog("trap '' TERM; sleep 600")
     going = admin.start_pytest(scripts(admin, {"a": "true"}, limits=IMPATIENT))
@@ -78,9 +96,10 @@ def test_a_profile_that_starts_another_shell_is_named(lab_admin, profile, verdic
         assert "line 1" not in run.case().text and "hush" not in run.case().text
 
 
-def test_a_profile_that_hangs_is_named(lab_admin):
+@pytest.mark.parametrize("pack", [False, True])
+def test_a_profile_that_hangs_is_named(lab_admin, pack):
     give_home(lab_admin).write("home/.profile", "echo waiting for a lock; sleep 600")
-    case = lab_admin.pytest(scripts(lab_admin, {"a": "true"}, limits={"start": "6s"})).expect(1).case()
+    case = lab_admin.pytest(scripts(lab_admin, {"a": "true"}, pack=pack, limits={"start": "6s"})).expect(1).case()
     assert (case.outcome, case.cause) == ("error", "never-started")
     assert "~/.profile" in case.message and "waiting for a lock" in case.text
 
@@ -127,6 +146,12 @@ def test_an_image_from_a_registry_gets_time_to_arrive(admin, image, run, verdict
     assert verdict == "passed" or "(limits.stall)" in case.message
 
 
+def test_a_hang_before_the_import_is_an_ordinary_stall(admin):
+    stacks = {"image": {"container": {"image": "docker://large", "runtime": "true"}, "setup": "sleep 600"}}
+    settings = {"scheduler": "local", "stacks": stacks, "checks": {"imports": False}, "limits": IMPATIENT}
+    assert "(limits.stall)" in admin.pytest(scripts(give_home(admin), {"a": "true"}, **settings)).case().message
+
+
 @pytest.fixture
 def cloud(admin, new_lab):
     """n1 and n2 are powered down. n1, which Slurm prefers, gets no capacity."""
@@ -151,6 +176,13 @@ def test_a_node_that_does_not_boot_gets_the_job_another_try_and_then_an_error(ad
     case = going.wait().case()
     assert (case.outcome, case.cause) == (("passed", None) if retries else ("error", "never-started"))
     assert retries or "n1 is down~ (ResumeTimeout reached)" in case.message
+
+
+@pytest.mark.long
+def test_a_sweep_reports_a_node_that_does_not_boot(admin, cloud, stack):
+    run = admin.pytest(sweepable(admin, stack), "--site-nodes=n1", "-k", "test_sweep or test_node").expect(1)
+    assert any(case.outcome == "error" and "(ResumeTimeout reached)" in case.message for case in run.cases)
+    assert [job.nodes for job in cloud.history()].count("n1") == 1
 
 
 def test_a_sweeps_plan_counts_the_nodes_that_it_would_switch_on(admin, cloud, stack):

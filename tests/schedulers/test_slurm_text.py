@@ -77,6 +77,7 @@ def test_a_renamed_job_is_known_by_its_id_and_script_and_a_revoked_record_is_pas
         "1|RUNNING|n1|cpu|site-ours-a|None\t/run/a/job.sh\n"
         "2|RUNNING|n1|cpu|renamed|None\t/run/b|c/job.sh\n"
         "3|RUNNING|n1|cpu|renamed|None\t/home/another.sh\n"
+        "5|RUNNING|n1|cpu|after-ours-a|None\t/home/child.sh\n"
         "4|REVOKED||cpu|ours-d|None\t/run/d/job.sh\n"
     )
     submitted = {("2", "/run/b|c/job.sh"): "ours-b", ("3", "/run/c/job.sh"): "ours-c"}
@@ -89,7 +90,7 @@ def test_the_queue_among_banners_and_other_peoples_jobs():
         "CLUSTER: daint\n"
         "*** maintenance | Tuesday ***\n"
         "12_[1-9]|PENDING||cpu|an array|Priority\n"
-        "13|RUNNING|n1|cpu|others-a|None\n"
+        "13|RUNNING|n1|cpu|not-ours-a|None\n"
         f"14|PENDING|(null)|cpu,gpu|ours-a|{reason}\n"
         "15|RUNNING|rack[0-1]_n[01-02]|gpu|ours-b|None\n"
     )

@@ -77,7 +77,9 @@ def statements(text: str) -> list[Statement]:
             if closers[-1:] == ["esac"] and (token == ")" or (token == "|" and _PATTERNS.match(text, start))):
                 words = []
             if words:
-                current.commands.append(words)
+                # `command NAME` runs NAME, and `command -v NAME` does not.
+                is_prefixed = words[0] in ("command", "builtin") and words[1:] and not words[1].startswith("-")
+                current.commands.append(words[1:] if is_prefixed else words)
                 words = []
             if token == "(":
                 closers.append(")")

@@ -43,6 +43,8 @@ LOG_LINES = LogLines(
     },
     rank_end=re.compile(r"srun: error: \S+: tasks? (\d+)\S*: (\w[\w ]*\w)"),
     launcher_refused=re.compile(
-        rf"srun: error: (Unable to (?:confirm allocation|create step) for job \d+: .{{0,40}}(?:{NO_ANSWER.pattern}).*)"
+        # A node that cannot authenticate is at fault itself.
+        r"srun: error: (Unable to (?:confirm allocation|create step) for job \d+: (?!.*(?:authentication|Munge))"
+        rf".{{0,40}}(?:{NO_ANSWER.pattern}).*)"
     ),
 )

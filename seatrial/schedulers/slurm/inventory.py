@@ -103,7 +103,8 @@ class SlurmNodes:
 
     def _routed(self, needs: Needs) -> str:
         """The partition of a job that names none. A submit filter may choose another than the default one."""
-        words = [f"--{name}" if value is True else f"--{name}={value}" for name, value in resources_for(needs).options]
+        options = resources_for(replace(needs, gpus_per_node=needs.node_gpus)).options
+        words = [f"--{name}" if value is True else f"--{name}={value}" for name, value in options]
         try:
             return routed_partition(self._client.run("sbatch", "--test-only", *words, "--wrap=true").err)
         except Unreachable:

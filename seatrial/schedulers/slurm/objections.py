@@ -27,8 +27,10 @@ def _of_partition(partition: Partition, resources: Resources, rules: Rules) -> I
     for kind, value, access in (("account", rules.account, partition.accounts), ("QOS", rules.qos, partition.qos)):
         if value and not access.admits(value):
             # Newer releases also admit the accounts below an allowed one.
+            # A submit filter often chooses the QOS.
+            is_known = kind == "account" or "qos" in dict(resources.queue)
             only = f"; it admits {', '.join(access.allowed[:8])}" if access.allowed else ""
-            yield QueueObjection(f"{name} denies the {kind} {value}{only}", certain=not access.allowed)
+            yield QueueObjection(f"{name} denies the {kind} {value}{only}", certain=is_known and not access.allowed)
     if resources.nodes > partition.nodes:
         yield QueueObjection(
             f"{needs} and {name} gives at most {min(partition.nodes, partition.max_nodes or partition.nodes)}"

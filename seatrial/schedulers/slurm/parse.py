@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from pathlib import PurePath
 
 from seatrial.schedulers.protocol import (
     ClosedNode,
@@ -93,7 +94,7 @@ def parse_queue(
         if len(fields) != 6 or not fields[0].isdigit() or fields[1] == "REVOKED":
             continue
         number, state, nodes, partition, shown, reason = fields
-        name = (submitted or {}).get((number, script)) or shown[max(0, shown.find(prefix)) :]
+        name = (submitted or {}).get((number, script)) or _without_addition(shown, prefix, script)
         if name.startswith(prefix):
             state = "PROLOG" if (state, reason) == ("RUNNING", "Prolog") else state
             phase = _PHASES.get(state, Phase.PAUSED)
@@ -103,6 +104,13 @@ def parse_queue(
             why = (reason, limited, reason.startswith(_FOR_NODES), state == "PROLOG")
             entries.append(QueueEntry(Handle(number, cluster), name, phase, state, nodes, partition, *why))
     return entries
+
+
+def _without_addition(shown: str, prefix: str, script: str) -> str:
+    """The name less what a submit filter put before it. A job that one of ours has submitted runs another script."""
+    path = PurePath(script)
+    is_ours = prefix in shown and path.name == "job.sh" and shown.endswith(f"-{path.parent.name}")
+    return shown[shown.index(prefix) :] if is_ours else shown
 
 
 def parse_accounting(out: str) -> dict[str, Postmortem]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seatrial.schedulers.protocol import Needs, Options, Rejected, Resources
@@ -48,7 +49,8 @@ def resources_for(needs: Needs) -> Resources:
     asked: Options = {name: value for name, value in (ours | options).items() if value is not False}
     queue = tuple((name, str(asked[name])) for name in ("partition", "qos", "account") if name in asked)
     cost, cluster = gpu_hours(needs), cluster_of(asked)
-    return Resources(needs.nodes, needs.minutes, cpus, cost, cluster, queue, tuple(asked.items()), gpus_per_task=each)
+    resources = Resources(needs.nodes, needs.minutes, cpus, cost, cluster, queue, tuple(asked.items()))
+    return replace(resources, gpus_per_task=each, is_pinned="nodelist" in asked)
 
 
 def _for_gpus_of_a_task(options: Options, count: int) -> Options:

@@ -63,6 +63,7 @@ class _Answers:
     qos: tuple[Row, ...] = ()
     default_account: str = ""
     jobs: tuple[Row, ...] = ()
+    lacks_partitions: bool = True
 
 
 class RulesReader:
@@ -70,11 +71,14 @@ class RulesReader:
         self._client = client
         self._answers: dict[str | None, _Answers] = {}
 
+    def insist_on_partitions(self, cluster: str | None) -> None:
+        """Ask for them again, with more patience, if there was no answer. Raises Unreachable."""
+        if (answers := self._answers_of(cluster)).lacks_partitions:
+            self._ask_for_partitions(answers, cluster, timeout=60)
+
     def for_job(self, resources: Resources, partitions: str = "") -> Rules:
         """`partitions` is Slurm's choice, where it has made one. This asks once for each cluster, and never raises."""
-        if resources.cluster not in self._answers:
-            self._answers[resources.cluster] = self._ask(resources.cluster)
-        answers, queue = self._answers[resources.cluster], dict(resources.queue)
+        answers, queue = self._answers_of(resources.cluster), dict(resources.queue)
         names = (partitions or queue.get("partition", "")).split(",")
         chosen = tuple(each for each in answers.partitions if (each.name in names if names[0] else each.default))
         partition, own_qos = (chosen[0].name, chosen[0].own_qos) if chosen else ("", "")
@@ -97,6 +101,19 @@ class RulesReader:
             LimitSource(f"account {account}", association, others("account", account)),
         )
 
+    def _answers_of(self, cluster: str | None) -> _Answers:
+        if cluster not in self._answers:
+            self._answers[cluster] = self._ask(cluster)
+        return self._answers[cluster]
+
+    def _ask_for_partitions(self, answers: _Answers, cluster: str | None, timeout: float) -> None:
+        words = ("scontrol", *on_cluster(cluster), "--all", "--oneliner", "show", "partition")
+        answer = self._client.run(*words, timeout=timeout)
+        # PrivateData may hide them.
+        if answer.status and "permission denied" not in answer.words:
+            raise Unreachable(answer.words)
+        answers.partitions, answers.lacks_partitions = parse_partitions(answer.out), False
+
     def _ask(self, cluster: str | None) -> _Answers:
         def ask(*words: str) -> str:
             return self._client.output(*words, timeout=_SECONDS)
@@ -105,10 +122,9 @@ class RulesReader:
             return _rows(fields, ask("sacctmgr", "-nP", "show", *words, f"format={','.join(fields)}"))
 
         answers, elsewhere, user = _Answers(), on_cluster(cluster), user_name()
-        # PrivateData may hide the partitions, and a cluster may keep no accounts.
         with suppress(Unreachable):
-            out = ask("scontrol", *elsewhere, "--all", "--oneliner", "show", "partition")
-            answers.partitions = parse_partitions(out)
+            self._ask_for_partitions(answers, cluster, _SECONDS)
+        # A cluster may keep no accounts.
         with suppress(Unreachable):
             where = ("where", f"user={user}", *([f"cluster={cluster}"] if cluster else []))
             answers.associations = accounts(_ASSOCIATION, "assoc", *where)

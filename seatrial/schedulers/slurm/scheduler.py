@@ -94,6 +94,7 @@ class Slurm:
                 raise error
             if isinstance(error, Rejected):
                 return QueueObjection(answer.words)
+        self._rules.insist_on_partitions(resources.cluster)
         partitions = dict(resources.queue).get("partition") or parse.routed_partition(answer.err)
         return objection_to(resources, self._rules.for_job(resources, partitions))
 
@@ -143,6 +144,8 @@ class Slurm:
             # PartitionNodeLimit is also shown while too many nodes are down or drained, which may clear.
             # Of several partitions, the reason is that of the one which Slurm tried last.
             is_final = parse.never_clears(entry.reason) and "," not in entry.partition
+            with suppress(Unreachable):
+                self._rules.insist_on_partitions(resources.cluster)
             objection = objection_to(resources, self._rules.for_job(resources, entry.partition))
             if objection and (objection.certain or is_final):
                 return f"{entry.reason}: {objection.words}"

@@ -9,7 +9,7 @@ from dataclasses import replace
 from seatrial.schedulers.protocol import CallersAllocation, Options, Resources, UserLimits
 from seatrial.schedulers.slurm.commands import Client
 from seatrial.schedulers.slurm.here import callers_allocation
-from seatrial.schedulers.slurm.request import NAME_VARIABLE, deadline
+from seatrial.schedulers.slurm.request import deadline
 from seatrial.schedulers.slurm.rules import RulesReader
 from seatrial.schedulers.slurm.steps import GPU_COUNT, PER_NODE_COUNT, as_if_alone, size_of, tasks_of
 from seatrial.schedulers.slurm.user_limits import limits_from
@@ -21,7 +21,7 @@ _TIED_TO_LAYOUT = re.compile(r"cpus-per-gpu|gpus(-per-socket|-per-task)?|mem-per
 
 class SlurmSharing:
     probe = "timeout -k 5 60 srun --quiet --mpi=none true"
-    name_variable = NAME_VARIABLE
+    name_variable = "SLURM_JOB_NAME"
 
     def __init__(self, client: Client, rules: RulesReader) -> None:
         self._client, self._rules = client, rules
