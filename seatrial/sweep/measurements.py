@@ -67,7 +67,7 @@ class Measurement:
 
     @property
     def ran(self) -> bool:
-        """Whether it says something of its nodes, as even a job does that cannot boot, log in, or reach the run folder."""
+        """Whether it says something of its nodes, as even one does that cannot log in or reach the run folder."""
         if self.finding is None or not self.finding.cause.is_error:
             return True
         if self.finding.cause is Cause.NEVER_STARTED:
