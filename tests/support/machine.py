@@ -43,6 +43,8 @@ def tool_folder(name):
         "micromamba" if name in ("apptainer", "conda", "actionlint") else "uv" if name == "easybuild" else "apt-get"
     )
     require((folder / ".ready").exists(), f"{name} is not set up: `make .tools/{name}/.ready` fetches it with {source}")
+    if name == "modules":
+        program("tclsh")
     return folder
 
 
@@ -50,7 +52,7 @@ def program(name):
     """The path of a program, from the checkout's own tools or else from PATH."""
     own = ROOT / ".tools" / name / "bin" / name
     found = own if own.exists() else shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin")
-    require(found, f"{name} is not installed: `make setup` installs it where it can")
+    require(found, f"{name} is not installed: `make setup` installs it if it has root, or micromamba")
     return Path(found)
 
 
