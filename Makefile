@@ -4,8 +4,8 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 HARNESS := .venv/.ready
 # Most tests wait for Slurm or for a subprocess, so there are more workers than cores.
-WORKERS ?= 5
-PYTEST := .venv/bin/pytest -n $(WORKERS) --dist loadgroup
+WORKERS ?= 6
+PYTEST := .venv/bin/pytest -n $(WORKERS) --dist loadgroup -ra
 
 .PHONY: help demo test test-long quick test-versions test-centres test-releases lint lock setup setup-versions
 # The last lines come from the other files in tools/: their .PHONY targets, and their first comment.

@@ -8,7 +8,7 @@
 #SBATCH --time=0-00:20
 
 # how much
-#SBATCH --nodes=2
+#SBATCH --nodes=2 --ntasks-per-node=1
 #SBATCH --gpus-per-node=4
 #SBATCH --gres=gpu:4
 #SBATCH --cpus-per-task=8
