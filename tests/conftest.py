@@ -25,7 +25,7 @@ MIDDLE_VERSIONS = ("tf2.4", "tf2.9")
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--all-versions", action="store_true", help="also run the project's tests on TensorFlow 2.4, 2.9 and 2.15"
+        "--all-versions", action="store_true", help="also run the project's tests on TensorFlow 2.4 and later"
     )
     parser.addoption("--slurm", choices=RELEASES, default="24.11", help="the Slurm of the project's tests/faults")
     parser.addoption("--long", action="store_true", help="also run the project's tests that are marked long")
@@ -59,14 +59,14 @@ def _shares_a_fixture(item):
 def _is_left_out(item, config):
     if item.get_closest_marker("long") and not config.getoption("long"):
         return True
-    return _on_a_middle_version(item) and not config.getoption("all_versions")
+    return _on_a_further_version(item) and not config.getoption("all_versions")
 
 
-def _on_a_middle_version(item):
-    """The tests of the other checks run on `local` anyway."""
+def _on_a_further_version(item):
+    """The tests of the other checks run on `local` anyway, and the newest takes a minute of both cores."""
     params = item.callspec.params if hasattr(item, "callspec") else {}
     named = any(isinstance(value, str) and value in MIDDLE_VERSIONS for value in params.values())
-    return named or params.get("tensorflow_stack") == "local"
+    return named or params.get("tensorflow_stack") in ("local", "newest")
 
 
 @pytest.fixture(scope="session")

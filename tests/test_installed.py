@@ -103,6 +103,7 @@ def test_a_wheelhouse_installs_with_no_index_and_runs_a_site(admin):
     assert admin.pytest(site).expect(0).case().outcome == "passed"
 
 
+@pytest.mark.long
 def test_the_lowest_versions_that_are_declared_run_a_site_and_draw_its_report(wheel, admin):
     """On the oldest Python too. The versions come from the package's own bounds, so none can go untried."""
     uv, venv, project = program("uv"), admin.folder / "venv", (ROOT / "pyproject.toml").read_text()

@@ -81,6 +81,7 @@ def test_without_its_data_the_full_mnist_is_skipped_and_that_is_not_green(daint)
     assert "data" in run.case().message
 
 
+@pytest.mark.long
 def test_with_its_gpus_expected_it_fails(daint):
     run = daint.run_expecting_gpus("--site-stack=tensorflow", "-k", "test_gpus").expect(1)
     assert red_causes(run) == {"gpu-not-visible"}

@@ -81,6 +81,7 @@ def test_its_checks_pass(hdfml):
         assert speed == pytest.approx(float(reported), rel=0.01)
 
 
+@pytest.mark.long
 def test_with_its_gpus_expected_it_fails(hdfml):
     run = hdfml.run_expecting_gpus("-k", "synthetic and 1n").expect(1)
     assert red_causes(run) == {"gpu-not-visible"}

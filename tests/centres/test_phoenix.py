@@ -62,6 +62,7 @@ def phoenix(start_lab, tmp_path_factory, stack):
         yield phoenix
 
 
+@pytest.mark.long
 def test_its_checks_pass(phoenix, long):
     run = phoenix.run_to_pass(CHECKS, () if long else COSTLY)
     imdb = run.case("imdb")

@@ -52,6 +52,7 @@ def topaz(start_lab, tmp_path_factory, stack):
         yield topaz
 
 
+@pytest.mark.long
 def test_its_checks_pass(topaz, long):
     run = topaz.run_to_pass(CHECKS, () if long else COSTLY)
     imports = run.case("imports")

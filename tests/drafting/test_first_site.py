@@ -3,7 +3,6 @@
 import dataclasses
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -20,24 +19,22 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text(), re.S | re.M)
 
 
+@pytest.mark.long
 @pytest.mark.stack
-def test_an_installed_copy_drafts_a_site_that_is_green_without_editing(admin, new_lab, tmp_path, long):
+def test_an_installed_copy_drafts_a_site_that_is_green_without_editing(admin, new_lab, tmp_path):
     mpi_stack_path()
     uv, venv = program("uv"), tmp_path / "venv"
     subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, venv], cwd=tmp_path, check=True)
     install = ("pip", "install", "--quiet", "--python", venv, "--constraint", ROOT / "locks/harness.txt", ROOT)
     subprocess.run([uv, *install], cwd=tmp_path, check=True)
     admin.bin, admin.lab = venv / "bin", new_lab(nodes=2, gpu_nodes=1)
-    # Their checks have tests of their own, and would treble the time of this one.
-    for name in () if long else ("pytorch", "jax"):
-        shutil.rmtree(admin.lab.folder / "modules" / name, ignore_errors=True)
     admin.env["SCRATCH"] = tmp_path
 
     commands = [shlex.split(line, comments=True) for line in blocks("sh")[0].splitlines()]
     init, plan, run = (admin.start(admin.bin / first, *rest).wait(1800).expect(0) for first, *rest in commands)
 
     assert re.search(r"node_types\.gpu\.gpus: .*NOT CHECKED", init.stdout)
-    assert f"Slurm accepts all {19 if long else 6} jobs" in plan.stdout
+    assert "Slurm accepts all 19 jobs" in plan.stdout
     run = dataclasses.replace(run, folder=admin.latest_run())
     assert run.folder.parent == tmp_path / "seatrial" / "mine"
     assert set(run.verdicts.values()) == {"passed"}

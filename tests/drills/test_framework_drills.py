@@ -1,6 +1,6 @@
 """The drills that take real TensorFlow jobs, most of them a whole suite.
 
-`make test` has room for about five CPU-minutes of these. The others are marked `long`, and `make drills` runs them too.
+`make test` has room for about two CPU-minutes of these. The others are marked `long`, and `make drills` runs them too.
 """
 
 import contextlib
@@ -110,6 +110,7 @@ def test_data_missing(drill):
     drill.expect("data-missing", "purged.npz")
 
 
+@pytest.mark.long
 def test_data_truncated(drill):
     half = drill.admin.folder / "half.npz"
     half.write_bytes((ROOT / "workloads/data/mnist-12k.npz").read_bytes()[:1_000_000])
@@ -118,6 +119,7 @@ def test_data_truncated(drill):
     drill.expect("data-missing", "half.npz", "truncated")
 
 
+@pytest.mark.long
 def test_rank_killed(drill):
     drill.check("allreduce", rounds=1_000_000)
     run = drill.start()

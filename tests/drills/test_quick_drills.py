@@ -25,6 +25,7 @@ def test_module_conflict(drill):
     drill.expect("module-conflict", "horovod/0.28 conflicts with tensorflow")
 
 
+@pytest.mark.long
 def test_modulefile_loads_another_version(drill, stack):
     drill.install("tensorflow/2.15", stack("tf2.1"))
     drill.without_horovod("2.15")

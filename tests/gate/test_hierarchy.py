@@ -86,6 +86,7 @@ def test_a_slower_dependency_fails_only_the_speed_of_its_stack(lab_admin, lab, a
     assert len(lab.history()) == 1
 
 
+@pytest.mark.long
 def test_easybuild_installs_a_module_and_its_hook_gates_it(lab_admin, tree):
     prefix = lab_admin.folder / "apps"
     tree.profile(f"export MODULEPATH={prefix}/modules/all")

@@ -26,6 +26,7 @@ def accept(site, **options):
     site.history.accept(acceptance_of(site.last, reason="new firmware", user="me", time=now, **options))
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_under_one_percent_of_healthy_nights_are_red_with_50_speeds():
     assert simulation.red_nights(sites=8, nights=75) < 0.01

@@ -21,6 +21,7 @@ SITE = """
 """
 
 
+@pytest.mark.long
 def test_a_killed_sweep_of_an_odd_number_of_reserved_nodes_is_resumed(new_lab, admin, stack):
     site = admin.site(SITE.format(venv=stack("torch")))
     lab = admin.lab = new_lab(nodes=4)

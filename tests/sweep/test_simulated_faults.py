@@ -155,6 +155,7 @@ def test_a_network_that_is_below_the_sites_floor_everywhere_is_red_once(sweep):
     assert "Network not tested: n7: there was no working partner" in swept.notes
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_thousand_nodes_with_one_percent_slow_and_three_percent_noise(tmp_path):
     size = 1000
