@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 SITE = """
     sbatch:
       reservation: works
