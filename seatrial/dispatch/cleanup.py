@@ -74,7 +74,8 @@ def cancel_leftovers(run: RunFolder, claim: Claim) -> list[Cleanup]:
     if whose := why_not_ours(run, claim):
         return [Cleanup(trouble=f"the run {whose}")]
     _end_shared_allocations(run, claim)
-    results = [cancel_all(each, claim.prefix, _clusters_of(run)) for each in _schedulers_of(run, claim)]
+    schedulers, clusters = _where_to_ask(run, claim)
+    results = [cancel_all(each, claim.prefix, clusters) for each in schedulers]
     elsewhere = jobs_out_of_reach(run, claim, none_in_queue=not any(each.cancelled for each in results))
     return [*results, Cleanup(trouble=elsewhere or "")]
 
@@ -130,18 +131,16 @@ def _end_shared_allocations(run: RunFolder, claim: Claim) -> None:
 
 def _in_queue(run: RunFolder, claim: Claim) -> list[QueueEntry] | None:
     with suppress(Unreachable):
-        schedulers, clusters = _schedulers_of(run, claim), _clusters_of(run)
+        schedulers, clusters = _where_to_ask(run, claim)
         return [entry for each in schedulers for entry in each.poll(claim.prefix, clusters) if not entry.phase.is_over]
     return None
 
 
-def _schedulers_of(run: RunFolder, claim: Claim) -> list[Scheduler]:
-    schedulers = schedulers_for(claim.scheduler)
+def _where_to_ask(run: RunFolder, claim: Claim) -> tuple[list[Scheduler], set[str | None]]:
+    """The run's schedulers, which then know its allocations, and the clusters that those went to."""
+    schedulers, clusters = schedulers_for(claim.scheduler), set()
     for allocation in saved_allocations(run):
+        clusters.add(allocation.handle.cluster if allocation.handle else allocation.resources.cluster)
         if allocation.scheduler in schedulers:
             make_known(allocation, run, schedulers[allocation.scheduler])
-    return list(schedulers.values())
-
-
-def _clusters_of(run: RunFolder) -> set[str | None]:
-    return {each.handle.cluster if each.handle else each.resources.cluster for each in saved_allocations(run)} or {None}
+    return list(schedulers.values()), clusters or {None}

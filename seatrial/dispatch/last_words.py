@@ -28,10 +28,8 @@ class LastWords:
         is_lingering = allocation.ending is None
         self._ask_why(allocation, scheduler)
         endings, never_ran = (allocation.ending, ending_in_log(log)), not log_is_listed(log)
-        if Ending.PREEMPTED in endings and Ending.NODE_FAILURE not in endings:
-            self._allocations.retry(allocation, "preempted")
-        elif Ending.REQUEUED in endings and Ending.NODE_FAILURE not in endings:
-            self._allocations.retry(allocation, "requeued")
+        if Ending.NODE_FAILURE not in endings and (Ending.PREEMPTED in endings or Ending.REQUEUED in endings):
+            self._allocations.retry(allocation, "preempted" if Ending.PREEMPTED in endings else "requeued")
         elif allocation.ending is Ending.DEADLINE and never_ran:
             self._met_its_deadline(allocation, scheduler)
         elif closed := self._closed_nodes(allocation, scheduler, never_ran=never_ran):
@@ -57,8 +55,8 @@ class LastWords:
         ending, word = allocation.ending or Ending.LOST, allocation.last_word
         assert allocation.handle is not None
         # The accounts of a shared allocation are those of all its jobs. Only a failed node is everybody's.
-        is_everybodys = allocation.is_shared and ending is not Ending.NODE_FAILURE
-        if allocation.inside or is_everybodys or (allocation.job.status == 1 and ending is Ending.FAILED):
+        mixes_jobs = allocation.is_shared and ending is not Ending.NODE_FAILURE
+        if allocation.inside or mixes_jobs or (allocation.job.status == 1 and ending is Ending.FAILED):
             return
         after = scheduler.postmortem(allocation.handle)
         theirs = scheduler.ending_of(after.state)

@@ -49,7 +49,7 @@ def saved_allocations(run: RunFolder, now: float = 0.0) -> Iterator[Allocation]:
 
 
 def make_known(allocation: Allocation, run: RunFolder, scheduler: Scheduler) -> None:
-    """Have the scheduler list a saved allocation, whatever name it has there."""
+    """Have the scheduler list an allocation, whatever name it has there."""
     if allocation.handle and not allocation.inside:
         scheduler.recognise(allocation.name, run.job(allocation.key) / "job.sh", allocation.handle)
 

@@ -98,7 +98,7 @@ class JobRenderer:
             pass_env=site.pass_env,
             stack=stack,
             setup=watched("\n".join(stack.setup)),
-            modules=[stack.replaced(module) for module in (*target.node_type.modules, *stack.modules)],
+            modules=modules_to_load(target),
             env=stack.env,
             around_path=_around_path(stack.env.get("PATH", "")),
             shape=tasks,
@@ -143,6 +143,11 @@ def needs_of(target: Target, options: Options, shape: Shape, queue_wait: float) 
     node_type, gpus = target.node_type, target.node_type.gpus
     needs = Needs(shape.nodes, shape.ranks_per_node, shape.gpus, shape.minutes, queue_wait, options, node_type.cpus)
     return replace(needs, node_gpus=gpus.count, gpu_type=gpus.type, gpu_request=gpus.request) if gpus else needs
+
+
+def modules_to_load(target: Target) -> tuple[str, ...]:
+    """In a job's order, with the gate's replacements."""
+    return tuple(map(target.stack.replaced, (*target.node_type.modules, *target.stack.modules)))
 
 
 def at_most_minutes(target: Target, minutes: int) -> Options:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seatrial.causes import Cause, Finding
-from seatrial.logs import printable, tail
+from seatrial.logs import tail
 
 SLOW_LOGIN = 30
 """Seconds from which a login is worth a warning."""
@@ -43,7 +43,7 @@ def never_began(log: Path, how: str, evidence: tuple[str, ...] = ()) -> Finding:
         "your own dotfiles out."
     )
     ways_out = [line for path in _own_profiles(log.parent) for line in _ways_out(path)]
-    return Finding(Cause.NEVER_STARTED, summary, (*ways_out[:5], *map(printable, tail(log)[-8:]), *evidence), advice)
+    return Finding(Cause.NEVER_STARTED, summary, (*ways_out[:5], *tail(log)[-8:], *evidence), advice)
 
 
 def given_up(log: Path, seconds: float) -> Finding:

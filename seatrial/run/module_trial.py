@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from seatrial.jobs.script import modules_to_load
 from seatrial.logs import printable
 from seatrial.site.model import Site, Target
 from seatrial.site.modules import ModulesUnavailable, after_loading
@@ -17,15 +18,11 @@ def module_warnings(site: Site, targets: Iterable[Target]) -> list[str]:
 
     def trouble(target: Target) -> str:
         try:
-            after_loading("true", target.stack, _modules(target), site.pass_env, site.profile)
+            after_loading("true", target.stack, modules_to_load(target), site.pass_env, site.profile)
         except ModulesUnavailable as error:
             return f"WARNING: stack {target.stack.name}, tried on this machine: {printable(str(error))}"
         return ""
 
-    distinct = {(target.stack.name, _modules(target)): target for target in targets if _modules(target)}
+    distinct = {(target.stack.name, modules_to_load(target)): target for target in targets if modules_to_load(target)}
     with ThreadPoolExecutor(_SHELLS_AT_ONCE) as pool:
         return list(dict.fromkeys(filter(None, pool.map(trouble, distinct.values()))))
-
-
-def _modules(target: Target) -> tuple[str, ...]:
-    return tuple(map(target.stack.replaced, (*target.node_type.modules, *target.stack.modules)))

@@ -354,7 +354,7 @@ class Scheduler(Protocol):
         """Queue a script under this name. Raises Rejected, LimitReached or Unreachable."""
 
     def recognise(self, name: str, script: Path, handle: Handle) -> None:
-        """Have `poll` list another process's allocation under this name, even if the site has renamed it."""
+        """Have `poll` list an allocation under this name, even if the site has renamed it."""
 
     def poll(self, prefix: str, clusters: Collection[str | None]) -> list[QueueEntry]:
         """This user's allocations whose names start so, lately ended ones included. Raises Unreachable."""

@@ -39,8 +39,7 @@ def centre(start_lab):
             "add qos narrow maxtres=node=1",
             f"modify user {USER} set qos=normal,longer,narrow",
         )
-        trial = ("sbatch", f"--uid={USER}", "--test-only", "--qos=longer", "--wrap=true")
-        wait_for(lambda: lab.run(*trial, check=False).returncode == 0, "Slurm to know the QOS")
+        lab.wait_until_accepted(USER, "--qos=longer")
         yield lab
 
 

@@ -5,7 +5,6 @@ import stat
 import subprocess
 
 from tests.faults.staging import Gate, scripts, verdicts
-from tests.support.machine import wait_for
 from tests.support.outcome import read_junit
 
 STEERING = {
@@ -25,8 +24,7 @@ STEERING = {
 
 def test_slurms_variables_have_no_effect_but_for_the_account(lab_admin, lab):
     lab.sacctmgr(f"add user {lab.user} account=root")
-    trial = ("sbatch", f"--uid={lab.user}", "--account=root", "--test-only", "--wrap=true")
-    wait_for(lambda: lab.run(*trial, check=False).returncode == 0, "Slurm to know the account")
+    lab.wait_until_accepted(lab.user, "--account=root")
     runs = {
         "default": 'test "$SLURM_JOB_ACCOUNT $SEATRIAL_WORLD" = "proj 1"',
         "own": {"run": "test $SLURM_JOB_ACCOUNT = root", "sbatch": {"account": "root"}},

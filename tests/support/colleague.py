@@ -8,7 +8,7 @@ from pathlib import Path
 
 import seatrial
 from tests.support.admin import Admin
-from tests.support.machine import require, wait_for
+from tests.support.machine import require
 
 TEAM = 100
 """The group `users`."""
@@ -22,8 +22,7 @@ class Colleague(Admin):
         self.user, self.umask = pwd.getpwnam(name), umask
         if name not in lab.run("sacctmgr", "--noheader", "show", "user", name).stdout:
             lab.sacctmgr(f"add user {name} account=proj")
-            trial = ("setpriv", f"--reuid={self.user.pw_uid}", "sbatch", "--test-only", "--wrap=true")
-            wait_for(lambda: lab.run(*trial, check=False).returncode == 0, f"Slurm to know {name}")
+            lab.wait_until_accepted(name)
         Path(folder).mkdir()
         os.chown(folder, self.user.pw_uid, self.user.pw_gid)
         super().__init__(folder, lab)

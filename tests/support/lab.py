@@ -168,6 +168,11 @@ class Lab:
         for command in commands:
             self.run("sacctmgr", "--immediate", *shlex.split(command))
 
+    def wait_until_accepted(self, user, *options):
+        """The controller learns of a change in the accounts a moment after sacctmgr has made it."""
+        trial = ("setpriv", f"--reuid={user}", "sbatch", "--test-only", *options, "--wrap=true")
+        wait_for(lambda: self.run(*trial, check=False).returncode == 0, f"Slurm to accept a job of {user}")
+
     def queue(self):
         """The jobs that have not ended."""
         lines = self.run("squeue", "--noheader", "--all", "--format=%i|%T|%P|%N|%r|%j").stdout.splitlines()

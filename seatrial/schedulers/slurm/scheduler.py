@@ -112,7 +112,6 @@ class Slurm:
         handle = parse.parse_job_id(answer.out)
         if handle is None:
             raise Unreachable(f"sbatch printed no job id: {answer.words}")
-        self.recognise(name, script, handle)
         return handle
 
     def recognise(self, name: str, script: Path, handle: Handle) -> None:
